@@ -1,0 +1,113 @@
+"""The field of view: where the retina lies in the frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from funduscope.imaging.photo import Pixels
+
+_THUMBNAIL = 256
+_RIM = 0.985
+"""The outermost ring of a field blends into the surround, so only this share of its radius is kept."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A convex outline, as x and y in fractions of the frame, so that it holds at any scale."""
+
+    outline: NDArray[Any]
+
+    def box(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in a frame of this width and height."""
+        left, top = np.floor(self.outline.min(axis=0) * size).astype(int).tolist()
+        right, bottom = np.ceil(self.outline.max(axis=0) * size).astype(int).tolist()
+        return left, top, min(right, size[0]), min(bottom, size[1])
+
+    def diameter(self, size: tuple[int, int]) -> int:
+        """The longer side of the box, in pixels of a frame of this width and height."""
+        left, top, right, bottom = self.box(size)
+        return max(right - left, bottom - top)
+
+    def to_square(self, size: tuple[int, int], side: int) -> NDArray[Any]:
+        """The 2x3 affine map from a frame of this size to the square that `cut_out` makes."""
+        left, top, right, bottom = self.box(size)
+        scale = side / self.diameter(size)
+        x, y = (side - (left + right) * scale) / 2, (side - (top + bottom) * scale) / 2
+        return np.array([[scale, 0, x], [0, scale, y]])
+
+    def cut_out(self, pixels: Pixels, side: int) -> Pixels:
+        """The field, centred in a black square of `side` pixels, with its proportions kept."""
+        size = pixels.shape[1], pixels.shape[0]
+        left, top, right, bottom = self.box(size)
+        affine = self.to_square(size, side)
+        scale = affine[0, 0]
+        width, height = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        field = cv2.resize(pixels[top:bottom, left:right], (width, height), interpolation=method)
+        x, y = (side - width) // 2, (side - height) // 2
+        square = cv2.copyMakeBorder(field, y, side - height - y, x, side - width - x, cv2.BORDER_CONSTANT)
+        outline = (self.outline * size * scale + affine[:, 2] - side / 2) * _RIM + (side - 1) / 2
+        mask = np.zeros((side, side), np.uint8)
+        cv2.fillConvexPoly(mask, np.round(outline).astype(np.int32), 1)
+        return cv2.copyTo(square, mask)
+
+
+WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
+
+
+def find_field(pixels: Pixels) -> Field:
+    """Find the retina on a black or white surround. A picture with no surround is all field."""
+    height, width = pixels.shape[:2]
+    scale = min(1.0, _THUMBNAIL / max(height, width))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    red, green, blue = cv2.split(cv2.blur(cv2.resize(pixels, size), (2, 2)))
+    brightest, darkest = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    brightest[_white_surround(darkest)] = 0
+    bright = float(np.percentile(brightest[::3, ::3], 98))
+    # Added bars can be blacker than the camera's own black, so look again inside what is found.
+    box: Sequence[int] = (0, 0, *size)
+    corners, black = None, -1.0
+    for _ in range(3):
+        level = float(np.median(_corners(brightest, box)))
+        if level <= black or level > min(40, bright / 2):
+            break
+        black = level
+        corners = _largest_hull(brightest > black + max(3.0, 0.04 * (bright - black)))
+        if corners is None:
+            break
+        box = cv2.boundingRect(corners)
+    return WHOLE_FRAME if corners is None else Field(corners / np.maximum(np.array(size) - 1, 1))
+
+
+def _corners(plane: NDArray[Any], box: Sequence[int]) -> NDArray[Any]:
+    """The four values just inside the corners of a box given as x, y, width and height."""
+    x, y, width, height = box
+    dx, dy = min(2, width // 3), min(2, height // 3)
+    return plane[np.ix_([y + dy, y + height - 1 - dy], [x + dx, x + width - 1 - dx])].ravel()
+
+
+def _largest_hull(lit: NDArray[np.bool_]) -> NDArray[Any] | None:
+    # Opening parts the field from lettering and tabs that touch it.
+    opened = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(contours, key=cv2.contourArea, default=None)
+    if largest is None or cv2.contourArea(largest) < 0.02 * opened.size:
+        return None
+    return cv2.convexHull(largest).reshape(-1, 2)
+
+
+def _white_surround(darkest: Pixels) -> NDArray[np.bool_]:
+    """White that fills the corners of the picture. A burnt-out retina is white too, but is round."""
+    white = (darkest > 235).astype(np.uint8)
+    if not white.any():
+        return white.astype(bool)
+    _, regions = cv2.connectedComponents(white)
+    corners = _corners(regions, cv2.boundingRect((darkest > 20).astype(np.uint8)))
+    if np.count_nonzero(corners) < 3:
+        return np.zeros(white.shape, bool)
+    surround = np.isin(regions, corners[corners > 0]).astype(np.uint8)
+    return cv2.dilate(surround, np.ones((5, 5), np.uint8)).astype(bool)

@@ -1,0 +1,54 @@
+"""What a decoded photo is, and the limits on one."""
+
+import datetime
+import os
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import NDArray
+from PIL import Image
+
+from funduscope.errors import PhotoError
+
+Pixels: TypeAlias = NDArray[Any]
+"""An 8-bit RGB picture, height x width x 3."""
+Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+Eye: TypeAlias = Literal["left", "right"]
+
+MAX_BYTES = 500_000_000
+MAX_PIXELS = 200_000_000
+MAX_FRAMES = 100
+TOO_MANY_PIXELS = f"The picture has more than {MAX_PIXELS // 10**6} megapixels, which is the limit."
+CUT_SHORT = "The file is cut short or damaged; copy it from the camera again."
+
+
+@dataclass(frozen=True)
+class Tags:
+    """What a DICOM file says about its picture."""
+
+    patient: str | None = None
+    name: str | None = None
+    eye: Eye | None = None
+    taken: datetime.date | None = None
+    study: str | None = None
+    other_modality: str | None = None
+    """What the picture is, where that is no standard colour fundus photo: "an angiogram"."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """One frame, as displayed, perhaps at a reduced scale."""
+
+    pixels: Pixels
+    size: tuple[int, int]
+    """Width and height at full scale."""
+    frames: int = 1
+    tags: Tags = Tags()
+
+
+def check_size(width: int, height: int, frames: int = 1) -> None:
+    """Refuse, from its header alone, a picture that is past the limits."""
+    if frames > MAX_FRAMES:
+        raise PhotoError(f"The file has more than {MAX_FRAMES} frames, which is the limit.")
+    if width * height * frames > MAX_PIXELS:
+        raise PhotoError(TOO_MANY_PIXELS)

@@ -1,0 +1,74 @@
+"""Bytes to pixels, from whatever a caller has."""
+
+import errno
+import os
+import stat
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from funduscope.errors import PhotoError, UsageError
+from funduscope.imaging.arrays import as_rgb8, refuse_bgr
+from funduscope.imaging.formats import extension_of
+from funduscope.imaging.photo import CUT_SHORT, MAX_BYTES, Photo, Source, check_size
+from funduscope.imaging.raster import decode_raster, from_pillow
+
+_TOO_LARGE = f"The file is larger than {MAX_BYTES // 10**6} MB, which is the limit."
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A photo's bytes, within the limit."""
+    try:
+        status = Path(path).stat()
+        if stat.S_ISDIR(status.st_mode):
+            os.scandir(path).close()
+            raise OSError(errno.EISDIR, "It is a folder")
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "It is no ordinary file")
+        if status.st_size > MAX_BYTES:
+            raise PhotoError(_TOO_LARGE)
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise PhotoError(f"It cannot be opened: {str(error.strerror).lower()}.") from error
+
+
+def read_photo(source: Source, min_side: int | None = None, frame: int = 0) -> Photo:
+    """Decode a photo. With `min_side`, it may come at any scale that keeps both sides that long."""
+    if isinstance(source, np.ndarray):
+        pixels = as_rgb8(source)
+        check_size(*pixels.shape[:2])
+        refuse_bgr(pixels)
+        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+    if isinstance(source, str | os.PathLike):
+        source = read_file(source)
+    if not isinstance(source, bytes | Image.Image):
+        raise UsageError(
+            f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}."
+        )
+    try:
+        return _decode(source, min_side, frame)
+    except PhotoError:
+        raise
+    except MemoryError as error:
+        raise PhotoError("There is not enough memory for this picture.") from error
+    except UsageError as error:
+        raise PhotoError(str(error)) from error
+    except Exception as error:  # decoders raise all sorts, and may quote the file's tags
+        raise PhotoError(CUT_SHORT) from error
+
+
+def _decode(source: bytes | Image.Image, min_side: int | None, frame: int) -> Photo:
+    if isinstance(source, Image.Image):
+        check_size(*source.size)
+        pixels = from_pillow(source)
+        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+    if not source:
+        raise PhotoError("The file is empty.")
+    if len(source) > MAX_BYTES:
+        raise PhotoError(_TOO_LARGE)
+    if extension_of(source) == ".dcm":
+        from funduscope.imaging.dicom import decode_dicom  # pydicom is slow to import
+
+        return decode_dicom(source, min_side, frame)
+    return decode_raster(source, min_side, frame)
