@@ -1,0 +1,1 @@
+"""Label tables, layouts of public sets, and splits by patient."""

@@ -1,0 +1,96 @@
+"""What is in a data set, and what is wrong with it."""
+
+import hashlib
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funduscope.datasets.dataset import Dataset, Example
+from funduscope.datasets.splits import find_leaks
+from funduscope.datasets.twins import find_twins, fingerprint
+from funduscope.errors import PhotoError
+from funduscope.imaging.preprocessing import read_field
+from funduscope.imaging.read import read_file
+from funduscope.watcher import SILENT, Watcher
+
+_SIDE = 192
+
+
+@dataclass(frozen=True)
+class _Seen:
+    example: Example
+    digest: str
+    size: tuple[int, int]
+    fingerprint: NDArray[Any]
+
+
+def _look(example: Example) -> _Seen | str:
+    try:
+        data = read_file(example.path)
+        photo, field = read_field(data, _SIDE)
+    except PhotoError as error:
+        return f"{example.path}: {error}"
+    return _Seen(
+        example, hashlib.sha256(data).hexdigest(), photo.size, fingerprint(field.cut_out(photo.pixels, _SIDE))
+    )
+
+
+def _histogram(values: NDArray[Any], digits: int) -> dict[str, int]:
+    distinct, counts = np.unique(values.round(digits), return_counts=True)
+    if len(distinct) <= 8:
+        return {f"{value:g}": int(count) for value, count in zip(distinct, counts, strict=True)}
+    counts, edges = np.histogram(values, 8)
+    return {
+        f"{low:.{digits}f}-{high:.{digits}f}": int(count)
+        for low, high, count in zip(edges, edges[1:], counts, strict=False)
+    }
+
+
+def audit(dataset: Dataset, watcher: Watcher = SILENT) -> dict[str, Any]:
+    """`counts` and `histograms`, then under `problems` a full list for each kind."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        looks = list(
+            watcher.track(pool.map(_look, dataset.examples), len(dataset.examples), "Reading photos")
+        )
+    seen = [look for look in looks if isinstance(look, _Seen)]
+    twins = find_twins([one.digest for one in seen], [one.fingerprint for one in seen]) if seen else []
+    pairs = [(seen[one], seen[other]) for one, other in twins]
+    counts: dict[str, Counter[str]] = {}
+    for example in dataset.examples:
+        counts.setdefault(example.split or "all", Counter())[
+            "none" if example.grade is None else str(example.grade)
+        ] += 1
+    widths, heights = np.array([one.size for one in seen], float).reshape(-1, 2).T
+    return {
+        "dataset": dataset.name,
+        "photos": len(dataset.examples),
+        "patients": len({example.patient for example in dataset.examples} - {None}),
+        "counts": counts,
+        "histograms": {
+            "width": _histogram(widths, 0),
+            "height": _histogram(heights, 0),
+            "aspect": _histogram(widths / heights, 2),
+        },
+        "problems": {
+            "rows_without_file": list(dataset.rows_without_file),
+            "files_without_row": list(map(str, dataset.files_without_row)),
+            "unreadable": [look for look in looks if isinstance(look, str)],
+            "exact_duplicates": [
+                f"{a.example.path} and {b.example.path}" for a, b in pairs if a.digest == b.digest
+            ],
+            "near_duplicates": [
+                f"{a.example.path} and {b.example.path}" for a, b in pairs if a.digest != b.digest
+            ],
+            "conflicting_labels": [
+                f"{a.example.path} (grade {a.example.grade}) and {b.example.path} (grade {b.example.grade})"
+                for a, b in pairs
+                if len({a.example.grade, b.example.grade} - {None}) > 1
+            ],
+            "leaks": list(map(str, find_leaks([one.example for one in seen], twins))),
+        },
+    }
