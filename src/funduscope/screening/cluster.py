@@ -1,0 +1,63 @@
+"""Examining photos on a Ray cluster. Photos travel as bytes, so nodes need no shared disk."""
+
+import logging
+import os
+from typing import Any
+
+from funduscope.errors import FunduscopeError, PhotoError, UsageError
+from funduscope.imaging.photo import Source
+from funduscope.imaging.read import read_file
+from funduscope.screening.model_file import ModelFile
+from funduscope.screening.pool import networks_only
+from funduscope.screening.result import unreadable
+from funduscope.screening.screener import Examined, Screener
+from funduscope.screening.worker import CRASHED, examine_in_batch
+
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["RAY_USAGE_STATS_REPORT_URL"] = "off"  # or a head still reports that reporting is off
+
+import ray
+
+_screeners: dict[str, Screener] = {}
+
+
+def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) -> Examined:
+    """Runs on a node. The model's reference comes in a list, or Ray would fetch it for every photo."""
+    if digest not in _screeners:
+        import cv2
+
+        cv2.setNumThreads(1)
+        _screeners[digest] = Screener(ray.get(model[0]))
+    return examine_in_batch(_screeners[digest], source, maps)
+
+
+class Cluster:
+    """Ray runs a photo again elsewhere when its node is lost."""
+
+    def __init__(self, model: ModelFile, address: str, workers: int | None = None) -> None:
+        if address == "local":  # a head that Ray starts by itself asks cloud providers where it is
+            raise UsageError("On one machine, use --workers. --ray joins a cluster that is running.")
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError) as error:
+            raise UsageError(f"No Ray cluster answers at {address}.") from error
+        self.size = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
+        self._label, self._digest = model.card.label, model.digest()
+        self._model = [ray.put(networks_only(model))]
+        self._task: Any = ray.remote(num_cpus=1, max_retries=3)(_examine)
+
+    def examine(self, source: Source, maps: int | bool = False) -> Examined:
+        try:
+            data = read_file(source) if isinstance(source, str | os.PathLike) else source
+            examined: Any = ray.get(self._task.remote(self._digest, self._model, data, maps))
+        except PhotoError as error:
+            return Examined(unreadable(str(error), self._label))
+        except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
+            return Examined(unreadable(CRASHED, self._label))
+        except ray.exceptions.RayTaskError as error:
+            raise FunduscopeError(f"A node of the cluster failed: {error.cause}") from error
+        assert isinstance(examined, Examined)
+        return examined
+
+    def close(self) -> None:
+        ray.shutdown()

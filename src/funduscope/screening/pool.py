@@ -1,0 +1,71 @@
+"""Where photos are examined: in worker processes here, or on a Ray cluster."""
+
+import os
+import queue
+from typing import Protocol
+
+from funduscope.errors import UsageError
+from funduscope.imaging.photo import Source
+from funduscope.screening.model_file import GATE, GRADER, MAPS, ModelFile
+from funduscope.screening.screener import Examined, Screener
+from funduscope.screening.worker import Worker, examine_in_batch
+
+
+class Pool(Protocol):
+    size: int
+    """How many photos it can examine at once."""
+
+    def examine(self, source: Source, maps: int | bool = False) -> Examined:
+        """Waits for the answer. Any number of threads may call it."""
+
+    def close(self) -> None: ...
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def networks_only(model: ModelFile) -> ModelFile:
+    return ModelFile(
+        model.card, {name: data for name, data in model.members.items() if name in (GRADER, GATE, MAPS)}
+    )
+
+
+class InProcess:
+    """For a single photo, which is not worth starting a process for."""
+
+    size = 1
+
+    def __init__(self, screener: Screener) -> None:
+        self.screener = screener
+
+    def examine(self, source: Source, maps: int | bool = False) -> Examined:
+        return examine_in_batch(self.screener, source, maps)
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """One single-threaded worker a core."""
+
+    def __init__(self, model: ModelFile, workers: int | None = None) -> None:
+        self.size = cores() if workers is None else workers
+        if self.size < 1:
+            raise UsageError("There must be at least one worker.")
+        self._workers = [Worker(networks_only(model)) for _ in range(self.size)]
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def examine(self, source: Source, maps: int | bool = False) -> Examined:
+        worker = self._idle.get()
+        try:
+            return worker.examine(source, maps)
+        finally:
+            self._idle.put(worker)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()

@@ -1,0 +1,118 @@
+import json
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from helpers import DEMO
+from hypothesis import given
+from hypothesis import strategies as st
+
+from funduscope import Screener
+from funduscope.errors import ModelError
+from funduscope.screening import model_file
+from funduscope.screening.decision import decide
+from funduscope.screening.findings import interpret
+from funduscope.screening.gate import Refusal
+from funduscope.screening.model_file import BUNDLED, ModelFile
+from funduscope.screening.runtime import Session
+
+
+def rewritten(path, model, card=None, **members):
+    content = model.card.model_dump(mode="json") | (card or {})
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("card.json", json.dumps(content))
+        for name in ("grader", "gate", "maps"):
+            if members.get(name, b"") is not None:
+                archive.writestr(f"{name}.onnx", members.get(name, b"x"))
+    return path
+
+
+def test_a_model_survives_saving(screener, tmp_path):
+    screener.model.save(tmp_path / "model.zip")
+    assert ModelFile.open(tmp_path).digest() == screener.model.digest()
+
+
+def test_each_bad_model_file_gets_its_own_sentence(screener, tmp_path, monkeypatch):
+    data, path = (BUNDLED / "model.zip").read_bytes(), tmp_path / "bad.zip"
+    for broken in (data[: len(data) // 2], data[:500_000] + b"damage" + data[500_006:], b""):
+        path.write_bytes(broken)
+        with pytest.raises(ModelError, match="damaged"):
+            Screener(path)
+    for changes, cause in (
+        ({"card": {"format": 2}}, "newer"),
+        ({"gate": None}, "gate.onnx"),
+        (
+            {"card": {"preprocessing": {"size": 64, "steps": [{"name": "clahe", "version": 9}]}}},
+            "no version 9",
+        ),
+        ({}, "damaged"),
+    ):
+        with pytest.raises(ModelError, match=cause):
+            Screener(rewritten(path, screener.model, **changes)).grade(DEMO)
+    with pytest.raises(ModelError, match="damaged"):
+        list(Screener(path).grade_many([DEMO, DEMO]))
+    monkeypatch.setattr(model_file, "MAX_BYTES", 1000)
+    with pytest.raises(ModelError, match="limit"):
+        Screener()
+
+
+def test_external_weights_are_never_loaded(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tensor = onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [1000])
+    weights = [onnx.numpy_helper.from_array(np.ones(1000, np.float32), "w")]
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Relu", ["w"], ["y"])], "g", [], [tensor], weights)
+    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    assert Session(model.SerializeToString(), "grader").outputs == ["y"]
+    onnx.save(model, "graph.onnx", save_as_external_data=True, location="outside.bin")
+    with pytest.raises(ModelError, match="outside the model file"):
+        Session((tmp_path / "graph.onnx").read_bytes(), "grader")
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["size", "steps", "name", "refer"]), inner)
+    ),
+    max_leaves=5,
+)
+
+
+@given(
+    st.sampled_from(
+        ["format", "scale", "preprocessing", "calibration", "thresholds", "gate", "maps", "figures"]
+    ),
+    JSON,
+)
+def test_any_card_opens_or_is_refused(screener, tmp_path, key, value):
+    try:
+        card = ModelFile.open(rewritten(tmp_path / "fuzzed.zip", screener.model, {key: value})).card
+    except ModelError as error:
+        assert "\n" not in str(error)
+    else:
+        assert card.grades == 5
+
+
+@given(
+    st.lists(st.floats(-30, 30), min_size=8, max_size=8), st.sampled_from([None, "ungradable", "not_fundus"])
+)
+def test_routine_needs_a_graded_photo_without_disease(screener, logits, refused):
+    card = screener.card
+    findings = interpret(
+        {"grade_logits": np.array(logits[:5]), "edema_logits": np.array(logits[5:])},
+        card.calibration,
+        card.thresholds,
+    )
+    decision, _ = decide(findings, refused and Refusal(refused, "Why."), card.thresholds, "icdr")
+    if refused or findings.grade >= 2 or findings.edema or findings.p_referable >= card.thresholds.refer:
+        assert decision != "routine"
+    if refused == "ungradable" and findings.p_referable > 0.9:
+        assert decision in ("refer", "urgent")
+    if not refused and findings.grade == 4:
+        assert decision == "urgent"
+
+
+def test_outputs_that_are_no_numbers_are_an_error(screener):
+    with pytest.raises(ModelError):
+        interpret({"grade_logits": np.full(5, np.nan)}, None, screener.card.thresholds)
