@@ -1,0 +1,70 @@
+"""Rows as CSV, JSON or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+from funduscope.errors import UsageError
+from funduscope.files import replacing
+from funduscope.screening.exam import Exam
+
+Row: TypeAlias = Mapping[str, Any]
+FORMATS = (".csv", ".json", ".jsonl")
+EXAM_COLUMNS = ("due", "photos", "notes")
+
+
+def as_text(value: Any) -> Any:
+    """A cell that a spreadsheet would run as a formula gets a quote in front."""
+    if isinstance(value, str) and (
+        value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+    ):
+        return f"'{value}"
+    return "" if value != value else value  # NaN
+
+
+def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    writer = csv.writer(stream)
+    writer.writerow(map(as_text, columns))
+    writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS or path.is_dir():
+        raise UsageError(f"The output must be a file that ends in {', '.join(FORMATS)}, not {path.name!r}.")
+
+
+def write_table(
+    path: Path, columns: Sequence[str], rows: Iterable[Row], via: Path | None = None, private: bool = False
+) -> None:
+    """Stream rows into a file, which appears only when it is complete. JSON holds every key of a row."""
+    check_format(path)
+    kind = path.suffix.lower()
+    with (
+        replacing(path, via=via, private=private) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+    ):
+        lines = (json.dumps(row, ensure_ascii=False, allow_nan=False) for row in rows)
+        if kind == ".csv":
+            write_csv(stream, columns, rows)
+        elif kind == ".jsonl":
+            stream.writelines(f"{line}\n" for line in lines)
+        else:
+            stream.write("[")
+            stream.writelines(f"{',' if index else ''}\n{line}" for index, line in enumerate(lines))
+            stream.write("\n]\n")
+
+
+def exam_rows(exam: Exam, per_eye: bool) -> list[Row]:
+    """A patient's row, or one for each eye. `path` lists the photos behind it."""
+    shared = {"patient": exam.patient, "model": exam.model, "notes": " ".join(exam.notes) or None}
+    parts = [(eye, eye.eye, eye.photos) for eye in exam.eyes if eye.photos or exam.patient]
+    whole = [(exam, None, tuple(photo for eye in exam.eyes for photo in eye.photos))]
+    fields = {"status", "grade", "severity", "edema", "p_referable", "decision", "reason", "due"}
+    return [
+        {"path": "; ".join(photo.path or "" for photo in photos), "eye": side, "photos": len(photos)}
+        | shared
+        | part.model_dump(mode="json", include=fields)
+        for part, side, photos in (parts if per_eye else whole)
+    ]
