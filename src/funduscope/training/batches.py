@@ -1,0 +1,64 @@
+"""Cached photos as items for a network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import Dataset
+
+from funduscope.datasets.dataset import REFERABLE_GRADE, Example
+from funduscope.training.augment import augment, draw_affine, shrink
+from funduscope.training.cache import Cached
+from funduscope.training.recipe import Augment
+
+BOX_STRIDE = 8
+
+
+def labels(example: Example) -> dict[str, int]:
+    """The targets, -1 where unknown. Grades 0 and 1 have no exudates by definition, so no edema risk."""
+    grade = -1 if example.grade is None else example.grade
+    implied = 0 if 0 <= grade < REFERABLE_GRADE else -1
+    return {"grade": grade, "edema": implied if example.edema is None else example.edema}
+
+
+def box_targets(lesions: NDArray[Any]) -> NDArray[np.float32]:
+    """For each cell that holds a lesion's centre: its offset there, and its log width and height."""
+    cells = -(-len(lesions) // BOX_STRIDE)
+    targets = np.full((4, cells, cells), np.nan, np.float32)
+    boxes = cv2.connectedComponentsWithStats(lesions)[2][1:]
+    for left, top, width, height, _ in boxes[boxes[:, 4].argsort()] / BOX_STRIDE:  # the largest wins a cell
+        x, y = left + width / 2, top + height / 2
+        targets[:, int(y), int(x)] = x % 1, y % 1, np.log(width), np.log(height)
+    return targets
+
+
+@dataclass
+class Photos(Dataset[dict[str, Any]]):
+    """Each item's randomness comes from `seed` and its place, so a resumed run sees the same items."""
+
+    photos: Sequence[Cached]
+    size: int
+    settings: Augment | None = None
+    seed: tuple[int, ...] = ()
+    boxes: bool = False
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        photo = self.photos[index]
+        item: dict[str, Any] = photo.inputs(["image", "features", "lesions"]) | labels(photo.example)
+        item["image"] = shrink(item["image"], self.size)
+        affine = np.eye(2, 3)
+        if self.settings:
+            random = np.random.default_rng([*self.seed, index])
+            affine = draw_affine(self.settings, self.size, random)
+            item["image"] = augment(item["image"], affine, self.settings, random)
+        lesions = item.pop("lesions", np.zeros((self.size, self.size), np.uint8))
+        if self.boxes:
+            moved = cv2.warpAffine(shrink(lesions, self.size), affine, (self.size, self.size))
+            item["boxes"] = box_targets((moved > 32).astype(np.uint8))
+        return item

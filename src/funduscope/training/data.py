@@ -1,0 +1,91 @@
+"""From data sets to cached photos in splits that do not leak."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Scale, Split
+from funduscope.datasets.splits import assign_splits, find_leaks
+from funduscope.datasets.twins import find_twins
+from funduscope.errors import DatasetError
+from funduscope.training.cache import Cached, fill_cache
+from funduscope.training.recipe import Recipe
+from funduscope.watcher import SILENT, Watcher
+
+_LEAKS_NAMED = 20
+_STRAY_SHARE = 0.005
+
+
+@dataclass(frozen=True)
+class Data:
+    datasets: Sequence[Dataset]
+    photos: list[Cached]
+    twins: list[tuple[int, int]]
+    notes: list[str]
+
+    @property
+    def scale(self) -> Scale:
+        return self.datasets[0].scale
+
+    @property
+    def grades(self) -> int:
+        return len(GRADE_NAMES[self.scale])
+
+    def graded(self, split: Split) -> list[Cached]:
+        return [
+            photo for photo in self.photos if photo.example.split == split and photo.example.grade is not None
+        ]
+
+
+def gather(
+    datasets: Sequence[Dataset], recipe: Recipe, drop_leaks: bool = False, watcher: Watcher = SILENT
+) -> Data:
+    """Split first. A leak is refused, or with `drop_leaks` mended by leaving out the earlier split's photo.
+
+    The official splits of public sets hold a few stray look-alikes. Those are always mended.
+    """
+    if len(scales := {dataset.scale for dataset in datasets}) > 1:
+        raise DatasetError(
+            f"The sets use different scales ({', '.join(sorted(scales))}), which cannot be mixed."
+        )
+    notes = [note for dataset in datasets for note in dataset.mismatches()]
+    usable = [
+        example
+        for dataset in datasets
+        for example in dataset.examples
+        if example.grade is not None or (example.masks and recipe.box_weight)
+    ]
+    if not usable:
+        raise DatasetError("No photo has a grade.")
+    photos = list(watcher.track(fill_cache(usable, recipe.preprocessing), len(usable), "Preparing photos"))
+    twins = find_twins(
+        [photo.digest for photo in photos], [photo.inputs(["fingerprint"])["fingerprint"] for photo in photos]
+    )
+    # The seed of the split is fixed, so that runs with different seeds can be compared on one test split.
+    examples = assign_splits(usable, twins, seed=0)
+    leaks = find_leaks(examples, twins)
+    copies = [(one, other) for one, other in twins if photos[one].digest == photos[other].digest]
+    if not drop_leaks and (len(leaks) > _STRAY_SHARE * len(photos) or find_leaks(examples, copies)):
+        named = "".join(f"\n  {leak}" for leak in leaks[:_LEAKS_NAMED]) + "\n  ..." * (
+            len(leaks) > _LEAKS_NAMED
+        )
+        raise DatasetError(
+            f"The splits leak in {len(leaks)} places. Mend them, or give --drop-leaks to leave out "
+            f"the first of each pair:{named}"
+        )
+    notes += [f"Left out the first of a pair: {leak}" for leak in leaks]
+    dropped = {leak.early for leak in leaks}
+    place = {
+        old: new
+        for new, old in enumerate(index for index, example in enumerate(examples) if example not in dropped)
+    }
+    data = Data(
+        datasets,
+        [replace(photos[old], example=examples[old]) for old in place],
+        [(place[one], place[other]) for one, other in twins if one in place and other in place],
+        notes,
+    )
+    if len(data.graded("train")) < 2 * recipe.processes or not data.graded("val"):
+        raise DatasetError("There are too few graded patients for a `train` and a `val` split.")
+    for note in notes:
+        watcher.say(note)
+    return data

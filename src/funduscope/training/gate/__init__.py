@@ -1,0 +1,1 @@
+"""Training the gate, which refuses what cannot be graded."""

@@ -1,0 +1,1 @@
+"""Training the network for maps: lesions, vessels, disc and fovea."""

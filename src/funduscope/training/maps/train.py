@@ -1,0 +1,103 @@
+"""Training both halves of the maps network, and setting its thresholds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.metrics import precision_recall_curve
+
+from funduscope.datasets import masks
+from funduscope.datasets.load import load_dataset
+from funduscope.datasets.masks import LESIONS, Marked
+from funduscope.imaging.preprocessing import Preprocessing, prepare
+from funduscope.screening.card import Maps
+from funduscope.screening.maps import DETAILS
+from funduscope.screening.runtime import Session
+from funduscope.training.export import export
+from funduscope.training.loop import fit
+from funduscope.training.maps.details import DetailsTask, Sheet, make_sheet
+from funduscope.training.maps.landmarks import LandmarksTask, make_view
+from funduscope.training.maps.network import SIZE, MapsNetwork
+from funduscope.training.recipe import Schedule
+from funduscope.watcher import SILENT, Watcher
+
+SCHEDULE = Schedule(
+    epochs=16,
+    batch_size=16,
+    optimizer="adamw",
+    learning_rate=2e-3,
+    weight_decay=0.02,
+    schedule="cosine",
+    validate_every=4,
+    keep="last",
+)
+_HEALTHY_PER_SET = 50
+
+
+def train_maps(
+    data: Path, folder: Path, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
+) -> tuple[bytes, Maps]:
+    """`data` holds the public sets. Every eighth training photo of IDRiD and DRIVE is kept for validation."""
+    lesions = masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
+    vessels = masks.drive(data / "drive", "train")
+    val = [*lesions[::8], *vessels[::8]]
+
+    def sheets(photos: Sequence[Marked], looks: int) -> list[Sheet]:
+        kept = [photo for photo in photos if photo not in val]
+        return [
+            make_sheet(photo, looks, seed)
+            for seed, photo in enumerate(watcher.track(kept, len(kept), "Preparing"))
+        ]
+
+    # Healthy eyes from other cameras teach that their dust and reflexes are no lesions.
+    healthy = [
+        Marked(example.path, dict.fromkeys(LESIONS))
+        for name in ("eyepacs", "deepdrid", "odir")
+        for example in [
+            one for one in load_dataset(data / name).examples if (one.split, one.grade) == ("train", 0)
+        ][::7][:_HEALTHY_PER_SET]
+    ]
+    sources = [
+        (0.52, sheets(lesions, 4)),
+        (0.12, sheets(masks.e_ophtha(data / "e-ophtha-ma"), 1)),
+        (0.14, sheets(vessels, 3)),
+        (0.10, sheets(masks.hrf(data / "hrf"), 2)),
+        (0.12, sheets(healthy, 1)),
+    ]
+    val_sheets = [make_sheet(photo, 1, 0) for photo in val]
+    torch.manual_seed(schedule.seed)
+    details = DetailsTask(sources, val_sheets, schedule.seed)
+    fit(details, schedule, folder / "details", watcher)
+
+    located = [make_view(photo) for photo in masks.idrid_landmarks(data / "idrid", "train")]
+    training = [view for index, view in enumerate(located) if index % 8]
+    torch.manual_seed(schedule.seed)
+    landmarks = LandmarksTask(training, [make_view(photo) for photo in lesions], located[::8], schedule.seed)
+    fit(
+        landmarks,
+        schedule.model_copy(update={"epochs": max(1, schedule.epochs // 2)}),
+        folder / "landmarks",
+        watcher,
+    )
+
+    inputs = [prepare(photo.path, Preprocessing(size=SIZE)).inputs for photo in val]
+    graph = export(
+        MapsNetwork(details.network, landmarks.whole), inputs[:2], ("details", "disc", "landmark_logits")
+    )
+    session = Session(graph, "maps")
+    chances = [session(one)["details"] for one in inputs]
+    thresholds = {}
+    for index, kind in enumerate(DETAILS):
+        pairs = [
+            (sheet.masks[kind], chance[index])
+            for sheet, chance in zip(val_sheets, chances, strict=True)
+            if kind in sheet.masks
+        ]
+        truth = np.array([np.zeros((SIZE, SIZE), bool) if mask is None else mask > 127 for mask, _ in pairs])
+        precision, recall, cuts = precision_recall_curve(
+            truth.ravel(), np.array([chance for _, chance in pairs]).round(2).ravel()
+        )
+        best = np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])
+        thresholds[kind] = round(float(np.clip(cuts[best], 0.2, 0.7)), 2)
+    return graph, Maps(size=SIZE, thresholds=thresholds)

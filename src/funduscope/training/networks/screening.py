@@ -1,0 +1,50 @@
+"""The bundled grader: flattened illumination, a small backbone, and pooling that notices one lesion."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from funduscope.training.networks.backbone import Backbone
+from funduscope.training.networks.base import Network, Tensors
+from funduscope.training.networks.inputs import Flatten
+from funduscope.training.recipe import Recipe
+
+
+class Screening(Network):
+    """The mean of a feature map counts lesions, and its maximum sees a single one."""
+
+    def __init__(self, recipe: Recipe, grades: int) -> None:
+        super().__init__()
+        self.flatten, self.mirror = Flatten(), recipe.mirror
+        self.backbone = Backbone(recipe.backbone, recipe.pretrained)
+        width = 2 * self.backbone.channels[-1]
+        self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.grade, self.edema = nn.Linear(width, grades), nn.Linear(width, 3)
+        nn.init.zeros_(self.grade.weight)
+        nn.init.zeros_(self.edema.weight)
+
+    def forward(self, image: Tensor, features: Tensor | None = None) -> Tensors:
+        """With `mirror`, the mean over the picture and its mirror image, so that both get one result."""
+        if self.training or not self.mirror:
+            return super().forward(image)
+        planes = self.flatten(image)
+        plain, mirrored = (self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3)))
+        mirrored["evidence"] = mirrored["evidence"].flip(2)
+        return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
+
+    def trunk(self, image: Tensor) -> Tensors:
+        return {"map": self.backbone(self.flatten(image))[-1]}
+
+    def head(self, maps: Tensors) -> Tensors:
+        with torch.autocast(maps["map"].device.type, enabled=False):
+            last = maps["map"].float()
+            pooled = self.dropout(self.norm(torch.cat([last.mean((2, 3)), last.amax((2, 3))], 1))) / 4
+            assert self.norm.running_var is not None
+            disease = self.grade.weight[1:].mean(0) - self.grade.weight[0]
+            weights = (disease / (self.norm.running_var + self.norm.eps).sqrt() / 4).view(2, -1).sum(0)
+            return {
+                "grade_logits": self.grade(pooled),
+                "edema_logits": self.edema(pooled),
+                "evidence": functional.conv2d(last, weights.view(1, -1, 1, 1))[:, 0].relu(),
+            }

@@ -1,0 +1,197 @@
+"""A whole run: split, train, export, calibrate, report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Split
+from funduscope.datasets.splits import assign_splits, deal, families
+from funduscope.errors import DatasetError
+from funduscope.evaluation.evaluate import Question, write_report
+from funduscope.evaluation.plots import history_plot
+from funduscope.evaluation.predictions import predict
+from funduscope.files import write_file
+from funduscope.reports.tables import write_table
+from funduscope.screening.card import FORMAT, Card, Figure, TrainingSet
+from funduscope.screening.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIGHTS, ModelFile, photo_key
+from funduscope.screening.screener import Screener
+from funduscope.training.calibration import LEAST, calibrate, raw_outputs
+from funduscope.training.data import Data, gather
+from funduscope.training.export import export
+from funduscope.training.grading_task import GradingTask
+from funduscope.training.loop import History, weights_as_bytes
+from funduscope.training.recipe import Recipe
+from funduscope.training.record import begin_run, refuse_occupied
+from funduscope.training.weights import half_precision_weights, starting_network
+from funduscope.watcher import SILENT, Watcher
+
+_CHECKED_PHOTOS = 6
+
+
+def train(
+    datasets: Sequence[Dataset],
+    recipe: Recipe,
+    folder: Path,
+    *,
+    resume: bool = False,
+    folds: int = 0,
+    drop_leaks: bool = False,
+    watcher: Watcher = SILENT,
+) -> dict[str, Any]:
+    """Leave `model.zip` and its report in `folder`, and return the report's figures."""
+    refuse_occupied(folder, resume)
+    data = gather(datasets, recipe, drop_leaks, watcher)
+    begin_run(folder, recipe, data, folds=folds)
+    if folds:
+        _cross_validate(data, recipe, folder, folds, watcher)
+    model, history = fit_model(data, recipe, folder, watcher)
+    model.save(folder / "model.zip")
+    split: Split = "test" if data.graded("test") else "val"
+    notes = [
+        *data.notes,
+        *["There is no test split. These photos set the thresholds, so the figures flatter."]
+        * (split == "val"),
+    ]
+    if model.card.calibration is None:
+        notes.append(
+            f"The model is uncalibrated: `val` has under {LEAST} referable photos, or under {LEAST} others."
+        )
+        watcher.say(notes[-1])
+    table = predict([photo.example for photo in data.graded(split)], Screener(model), watcher=watcher)
+    curves = history_plot(history)
+    write_file(folder / "curves.png", curves)
+    summary = _report(table, data, model.card.label, split, notes, folder, curves)
+    replace(model, card=model.card.model_copy(update={"figures": _figures(summary)})).save(
+        folder / "model.zip"
+    )
+    return summary
+
+
+def fit_model(
+    data: Data, recipe: Recipe, folder: Path, watcher: Watcher = SILENT
+) -> tuple[ModelFile, History]:
+    """Train on `train` and calibrate on `val`. The gate and the maps are the bundled model's."""
+    network, parent = starting_network(recipe, data.grades)
+    task = GradingTask(network, recipe, data.grades, data.photos)
+    history = task.fit_phases(folder / "checkpoints", watcher)
+    write_table(folder / "history.csv", list(dict.fromkeys(key for row in history for key in row)), history)
+    write_file(folder / WEIGHTS, weights_as_bytes(network))
+
+    with_edema = task.knows_edema or (parent and "edema_logits" in parent.card.outputs)
+    samples = [photo.inputs() for photo in task.val[:: max(1, len(task.val) // _CHECKED_PHOTOS)]]
+    graph = export(network, samples, ["grade_logits", "evidence", *["edema_logits"] * bool(with_edema)])
+    outputs = raw_outputs(graph, (photo.inputs() for photo in task.val))
+    calibration, thresholds = calibrate(
+        outputs, [photo.example for photo in task.val], recipe.sensitivity, recipe.grade_rule == "cuts"
+    )
+
+    bundled, counts = ModelFile.open(), Counter(photo.example.dataset for photo in task.train)
+    sets = [TrainingSet(name=one.name, terms=one.terms, photos=counts[one.name]) for one in data.datasets]
+    card = Card(
+        format=FORMAT,
+        name=recipe.name,
+        version=recipe.version,
+        scale=data.scale,
+        preprocessing=recipe.preprocessing,
+        inputs=tuple(samples[0]),
+        outputs=(*outputs, "evidence"),
+        extras=("train",) if recipe.preprocessing.features else (),
+        calibration=calibration,
+        thresholds=thresholds,
+        gate=bundled.card.gate,
+        maps=bundled.card.maps,
+        training_sets=(*(parent.card.training_sets if parent else ()), *sets),
+        recipe=recipe.model_dump(mode="json", exclude={"start_from"}),
+    )
+    seen = {photo_key(photo.digest) for photo in task.train} | (parent.trained_on() if parent else set())
+    members = {name: content for name, content in bundled.members.items() if name in (GATE, MAPS)}
+    members |= {GRADER: graph, TRAINED_ON: b"".join(sorted(seen))}
+    if recipe.network == "screening":
+        members[WEIGHTS] = half_precision_weights(network)
+    return ModelFile(card, members).stamped(), history
+
+
+def _report(
+    table: pd.DataFrame,
+    data: Data,
+    model: str,
+    split: str,
+    notes: list[str],
+    folder: Path,
+    curves: bytes | None = None,
+) -> dict[str, Any]:
+    if 0 < (seen := int(table["trained_on"].sum())) < len(table):
+        notes = [
+            *notes,
+            f"The model that this run started from was trained on {seen} of these photos. "
+            "No figure counts them.",
+        ]
+        table = table.assign(counted=~table["trained_on"])
+    elif seen:
+        notes = [
+            *notes,
+            "The model that this run started from was trained on all these photos, so the figures flatter.",
+        ]
+    names = table["dataset"].unique()
+    heading = {"model": model, "dataset": ", ".join(names), "split": split, "notes": notes}
+    return write_report(
+        table, GRADE_NAMES[data.scale], heading, folder, Question(by=["dataset"] * (len(names) > 1)), curves
+    )
+
+
+def _figures(summary: dict[str, Any]) -> tuple[Figure, ...]:
+    figures = []
+    for name, part in summary["by"].get("dataset", {summary["dataset"]: summary}).items():
+        measures = {
+            "qwk": part["qwk"],
+            "accuracy": part["accuracy"],
+            "referable_auc": part["referable"]["auc"],
+        }
+        figures += [
+            Figure(dataset=name, split=summary["split"], measure=measure, **found)
+            for measure, found in measures.items()
+            if found["value"] is not None
+        ]
+    return tuple(figures)
+
+
+def _cross_validate(data: Data, recipe: Recipe, folder: Path, folds: int, watcher: Watcher) -> None:
+    """Folds divide all but `test`. Each fold's model takes its own `val` from the other folds."""
+    examples = [photo.example for photo in data.photos]
+    groups = [group for group in families(examples, data.twins) if examples[group[0]].split != "test"]
+    if folds < 2 or len(groups) < 4 * folds:
+        raise DatasetError(
+            f"{len(groups)} patients cannot be dealt into {folds} folds; each of at least 2 needs 4."
+        )
+    fold_of = deal(examples, groups, [1 / folds] * folds, seed=0)
+    tables = []
+    for fold in range(folds):
+        watcher.say(f"Fold {fold + 1} of {folds}")
+        marked = [
+            replace(example, split="test" if fold_of.get(index, fold) == fold else "train")
+            for index, example in enumerate(examples)
+        ]
+        resplit = assign_splits(marked, data.twins, seed=0)
+        part = replace(
+            data,
+            photos=[replace(data.photos[index], example=resplit[index]) for index in sorted(fold_of)],
+            twins=[],
+        )
+        model, _ = fit_model(part, recipe, folder / f"fold-{fold + 1}", watcher)
+        tables.append(
+            predict(
+                [photo.example for photo in part.graded("test")], Screener(model), watcher=watcher
+            ).assign(fold=fold + 1)
+        )
+    _report(
+        pd.concat(tables, ignore_index=True),
+        data,
+        recipe.name,
+        f"out of {folds} folds",
+        data.notes,
+        folder / "out-of-fold",
+    )

@@ -1,0 +1,40 @@
+"""Which photos an epoch trains on."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from funduscope.training.cache import Cached
+from funduscope.training.recipe import Recipe
+
+_TOO_COARSE = 0.7
+_COARSE_WEIGHT = 0.25
+
+
+def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.float64]:
+    """Each photo's chance in one draw.
+
+    Grades are balanced within each set, so that a set's camera says less about the grade. Where a
+    recipe ramps up the picture size, photos with too little detail for it are drawn less often.
+    """
+    sets = np.array([photo.example.dataset for photo in photos])
+    classes = [(photo.example.dataset, photo.example.grade) for photo in photos]
+    counts = Counter(classes)
+    weights = np.array([counts[key] for key in classes], float) ** -recipe.oversample
+    for name in np.unique(sets):
+        members = sets == name
+        weights[members] *= members.sum() ** (1 - recipe.balance_sets) / weights[members].sum()
+    if recipe.ramp:
+        weights[[photo.diameter < _TOO_COARSE * size for photo in photos]] *= _COARSE_WEIGHT
+    return np.asarray(weights / weights.sum())
+
+
+def draw(chance: NDArray[np.float64], count: int, random: Generator) -> NDArray[np.intp]:
+    """Systematic sampling: each photo comes its expected number of times, give or take one."""
+    order = random.permutation(len(chance))
+    marks = (np.arange(count) + random.random()) / count
+    places = np.searchsorted(np.cumsum(chance[order]), marks).clip(max=len(order) - 1)
+    return random.permutation(order[places])

@@ -1,0 +1,315 @@
+"""The loop and the commands around it, on drawn eyes and tiny networks."""
+
+import json
+import shutil
+import subprocess
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import COMMAND, DEMO, invoke, rows_of, variant, write_set
+from safetensors.torch import load_file
+from scipy.special import expit
+
+from funduscope import Screener
+from funduscope.datasets.dataset import Example
+from funduscope.datasets.load import load_dataset
+from funduscope.errors import DatasetError, ModelError, RecipeError, TrainingError
+from funduscope.screening.findings import interpret
+from funduscope.training.calibration import calibrate
+from funduscope.training.data import gather
+from funduscope.training.export import export
+from funduscope.training.loop import learning_rate
+from funduscope.training.recipe import Schedule, load_recipe, recipe_names
+from funduscope.training.run import train
+from funduscope.training.sampling import chances, draw
+from funduscope.watcher import Watcher
+
+TINY = ["pretrained=false", "preprocessing.size=64", "batch_size=8"]
+PLAIN = [*TINY, "backbone=test_resnet", "learning_rate=3e-3", "dropout=0.1"]
+
+
+def options(*settings):
+    return [word for setting in settings for word in ("--set", setting)]
+
+
+@pytest.fixture(scope="module")
+def trained(drawn_set, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "plain_1"
+    invoke("train", drawn_set, "--recipe", "swarm-cnn", "-o", folder, *options(*PLAIN, "epochs=14"))
+    return folder
+
+
+def test_a_run_learns_and_records_itself(trained):
+    assert json.loads((trained / "metrics.json").read_text())["qwk"]["value"] > 0.6
+    record = json.loads((trained / "run.json").read_text())
+    assert (record["format"], record["seed"], record["recipe"]["epochs"]) == (1, 0, 14)
+    assert record["data"] and record["versions"]["torch"]
+    assert load_recipe(str(trained / "recipe.toml")) == load_recipe("swarm-cnn", [*PLAIN, "epochs=14"])
+    split = rows_of(trained / "split.csv")
+    assert len({(row["patient"], row["split"]) for row in split}) == 30
+    assert {row["sha256"] for row in rows_of(trained / "predictions.csv")} == {
+        row["sha256"] for row in split if row["split"] == "test"
+    }
+
+
+def test_a_users_model_refuses_too_and_leaves_edema_empty(trained, photo):
+    screener = Screener(trained)
+    found = screener.grade(DEMO)
+    assert (found.status, found.edema, found.model.split()[0]) == ("graded", None, "swarm-cnn")
+    assert screener.grade(photo[..., 1]).status == "not_fundus"
+
+
+def test_reports_refuse_an_uncalibrated_model_until_it_is_calibrated(trained, tmp_path):
+    with pytest.raises(ModelError, match="uncalibrated"):
+        invoke("report", DEMO, "--model", trained, "-o", tmp_path / "reports")
+    invoke("calibrate", write_set(tmp_path, 15, seed=1), "--model", trained, "-o", tmp_path / "model.zip")
+    invoke("report", DEMO, "--model", tmp_path / "model.zip", "--format", "fhir", "-o", tmp_path / "reports")
+    before, after = Screener(trained), Screener(tmp_path / "model.zip")
+    assert before.model.members == after.model.members
+    assert before.card.label != after.card.label
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings"),
+    [
+        ("screening", ["backbone=test_efficientnet"]),
+        ("capsule-ensemble", ['backbones=["test_resnet", "test_efficientnet"]', "frozen_views=2"]),
+        ("resnet-pca", ["backbone=test_resnet", "class_weights=true"]),
+        ("cnn-lstm", ["backbone=test_resnet", "frozen_views=1"]),
+        ("retinonet", ["backbone=test_efficientnet"]),
+    ],
+)
+def test_each_recipe_ends_in_a_model_that_grades_and_explains(drawn_set, tmp_path, recipe, settings):
+    invoke(
+        "train", drawn_set, "--recipe", recipe, "-o", tmp_path / "run", *options(*TINY, "epochs=2", *settings)
+    )
+    found = Screener(tmp_path / "run").grade(DEMO)
+    assert found.status == "graded"
+    assert (found.edema is not None) == (recipe in ("screening", "cnn-lstm"))
+    invoke("explain", tmp_path / "run", DEMO, "--grade", 3, "-o", tmp_path / "why")
+    capsules = {"capsules-1.png", "capsules-2.png"} if recipe == "capsule-ensemble" else set()
+    assert {file.name for file in (tmp_path / "why/demo").iterdir()} == {"grad-cam-3.png", *capsules}
+
+
+def test_a_broken_run_resumes_to_the_same_weights(drawn_set, tmp_path):
+    class Interrupt(Watcher):
+        def say(self, message):
+            if message.startswith("Epoch 2"):
+                raise OSError("the disk is full")
+
+    sets, recipe = [load_dataset(drawn_set)], load_recipe("resnet-pca", [*PLAIN, "epochs=5"])
+    with pytest.raises(OSError, match="full"):
+        train(sets, recipe, tmp_path / "broken", watcher=Interrupt())
+    with pytest.raises(TrainingError, match="--resume"):
+        train(sets, recipe, tmp_path / "broken")
+    with pytest.raises(TrainingError, match="dropout"):
+        train(sets, recipe.changed({"dropout": 0.3}), tmp_path / "broken", resume=True)
+    train(sets, recipe, tmp_path / "broken", resume=True)
+    train(sets, recipe, tmp_path / "whole")
+    broken, whole = (load_file(tmp_path / name / "weights.safetensors") for name in ("broken", "whole"))
+    assert all(torch.equal(broken[name], whole[name]) for name in whole)
+
+
+def test_folds_cover_all_but_test_once(drawn_set, tmp_path):
+    invoke(
+        "train",
+        drawn_set,
+        "--recipe",
+        "swarm-cnn",
+        "--folds",
+        2,
+        "-o",
+        tmp_path,
+        *options(*PLAIN, "epochs=1"),
+    )
+    rows = rows_of(tmp_path / "out-of-fold/predictions.csv")
+    assert sorted(row["sha256"] for row in rows) == sorted(
+        row["sha256"] for row in rows_of(tmp_path / "split.csv") if row["split"] != "test"
+    )
+    assert {row["trained_on"] for row in rows} == {"False"}
+
+
+def test_two_processes_train_one_model(drawn_set, tmp_path):
+    said = subprocess.run(
+        [
+            *COMMAND,
+            "train",
+            drawn_set,
+            "--recipe",
+            "resnet-pca",
+            "-o",
+            tmp_path,
+            *options(*PLAIN, "epochs=2", "processes=2"),
+        ],
+        capture_output=True,
+        text=True,
+    )
+    assert said.returncode == 0, said.stderr
+    steps = torch.load(tmp_path / "checkpoints/phase-1/last.ckpt")["global_step"]
+    assert steps == sum(row["split"] == "train" for row in rows_of(tmp_path / "split.csv")) // 2 // 8
+
+
+def test_fine_tuning_starts_from_the_bundled_weights(drawn_set, tmp_path, screener):
+    invoke(
+        "train",
+        drawn_set,
+        "--recipe",
+        "fine-tune",
+        "-o",
+        tmp_path,
+        *options(
+            "epochs=1",
+            "photos_per_epoch=2",
+            "learning_rate=1e-9",
+            "frozen_stages=4",
+            "preprocessing.size=128",
+        ),
+    )
+    tuned = Screener(tmp_path).model
+    (tmp_path / "bundled").write_bytes(screener.model.members["weights.safetensors"])
+    assert torch.allclose(
+        load_file(tmp_path / "bundled")["grade.weight"].float(),
+        load_file(tmp_path / "weights.safetensors")["grade.weight"],
+        atol=1e-5,
+    )
+    assert tuned.trained_on() > screener.model.trained_on()
+    assert tuned.card.training_sets[:-1] == screener.card.training_sets
+
+
+def test_a_leak_is_refused_and_named(drawn_set, tmp_path, photo):
+    shutil.copytree(drawn_set.parent, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "a.jpg").write_bytes(variant(photo, 1))
+    (tmp_path / "b.jpg").write_bytes(variant(photo[::2, ::2].copy(), 2))
+    (tmp_path / "labels.csv").write_text(
+        "image,grade,split\n0_left,0,train\n1_left,1,train\n2_left,2,val\na,4,train\nb,4,test"
+    )
+    sets, recipe = [load_dataset(tmp_path)], load_recipe("swarm-cnn", TINY)
+    with pytest.raises(DatasetError, match=r"a\.jpg \(train\) and .*b\.jpg \(test\)"):
+        gather(sets, recipe)
+    assert [one.example.path.stem for one in gather(sets, recipe, drop_leaks=True).photos] == [
+        "0_left",
+        "1_left",
+        "2_left",
+        "b",
+    ]
+    with pytest.raises(DatasetError, match="scales"):
+        gather([*sets, replace(sets[0], scale="messidor")], recipe)
+
+
+def test_compare_pairs_its_intervals(trained, tmp_path):
+    table = pd.read_csv(trained / "predictions.csv")
+    table.loc[:2, "model_grade"] = 4 - table.loc[:2, "true_grade"] // 2 * 2
+    for name in ("a|b", "twin"):
+        shutil.copytree(trained, tmp_path / name)
+        table.to_csv(tmp_path / name / "predictions.csv")
+    invoke("compare", tmp_path / "twin", tmp_path / "a|b", trained, "-o", tmp_path)
+    _, second, own = rows_of(tmp_path / "comparison.csv")
+    assert float(own["qwk"]) == pytest.approx(
+        json.loads((trained / "metrics.json").read_text())["qwk"]["value"], abs=1e-5
+    )
+    assert float(second["qwk_low"]) < float(second["qwk_high"])
+    assert float(second["qwk_difference_low"]) == float(second["qwk_difference_high"]) == 0
+    assert float(own["qwk_difference"]) == pytest.approx(float(own["qwk"]) - float(second["qwk"]))
+    assert r"plain\_1" in (tmp_path / "comparison.tex").read_text()
+    assert r"a\|b" in (tmp_path / "comparison.md").read_text()
+
+
+def test_shrink_is_small_and_close(tmp_path, photo, screener):
+    (tmp_path / "4").mkdir()
+    (tmp_path / "4/a.jpg").write_bytes(variant(photo, 1))
+    assert "became routine: 0" in invoke("shrink", tmp_path, "-o", tmp_path / "small.zip")
+    small = Screener(tmp_path / "small.zip")
+    assert len(small.model.members["grader.onnx"]) < 0.65 * len(screener.model.members["grader.onnx"])
+    assert small.grade(DEMO).severity == pytest.approx(screener.grade(DEMO).severity, abs=0.3)
+
+
+def test_tune_survives_a_kill_is_shared_and_never_opens_test(drawn_set, tmp_path):
+    shutil.copytree(drawn_set.parent, tmp_path / "set")
+    (tmp_path / "set/broken.png").touch()
+    rows = [f"{number}_left,{number % 5},{'train' if number < 20 else 'val'}" for number in range(30)]
+    (tmp_path / "set/labels.csv").write_text("\n".join(["image,grade,split", *rows, "broken,0,test"]))
+    arguments = [
+        "tune",
+        tmp_path / "set",
+        "--recipe",
+        "swarm-cnn",
+        "--search",
+        "pso",
+        "--trials",
+        "8",
+        "-o",
+        tmp_path / "out",
+        *options(*TINY, "backbone=test_resnet", "epochs=3"),
+    ]
+    first = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True)
+    while first.poll() is None and not (tmp_path / "out/trial-1").exists():
+        time.sleep(0.01)
+    first.kill()
+    assert "Cost: 4 candidates x 2 generations" in first.communicate()[1]
+    invoke(*arguments)
+    trials = rows_of(tmp_path / "out/trials.csv")
+    assert [row["trial"] for row in trials if row["val_qwk"]] == list("12345678")
+    assert load_recipe(str(tmp_path / "out/best.toml")).dropout == float(
+        max(trials, key=lambda row: float(row["val_qwk"]))["dropout"]
+    )
+
+
+def test_recipes_name_the_nearest_valid_key(tmp_path):
+    assert all(load_recipe(name).name == name for name in recipe_names())
+    (tmp_path / "mine.toml").write_text(load_recipe("retinonet").as_toml().replace("zoom", "zom"))
+    for name, settings, hint in (
+        ("retinonet", ["epoch=3"], "'epochs'"),
+        ("retinanet", [], "'retinonet'"),
+        (str(tmp_path / "mine.toml"), [], "'augment.zoom'"),
+        ("retinonet", ["epochs=0"], "epochs"),
+    ):
+        with pytest.raises(RecipeError, match=hint):
+            load_recipe(name, settings)
+
+
+def test_a_wrong_export_is_caught():
+    class Moody(torch.nn.Module):
+        def forward(self, image):
+            return {"grade_logits": image.float().mean((1, 2)) + float(torch.jit.is_tracing())}
+
+    with pytest.raises(TrainingError, match="differs"):
+        export(Moody(), [{"image": np.ones((4, 4, 3), np.uint8)}], ["grade_logits"])
+
+
+def test_calibration_undoes_overconfidence_and_meets_its_sensitivity():
+    random = np.random.default_rng(0)
+    logit = random.normal(0, 2, 3000)
+    sick = random.random(3000) < expit(logit)
+    logits = np.full((3000, 5), -60, np.float32)
+    logits[:, 0], logits[:, 2] = 0, 3 * logit + 2
+    examples = [Example(DEMO, "set", 2 * int(one), patient=str(index)) for index, one in enumerate(sick)]
+    calibration, thresholds = calibrate({"grade_logits": logits}, examples, 0.95, cuts=False)
+    chance = np.array(
+        [interpret({"grade_logits": row}, calibration, thresholds).p_referable for row in logits]
+    )
+    assert calibration.temperature == pytest.approx(3, rel=0.15)
+    assert np.abs(chance - expit(logit)).max() < 0.05
+    assert (chance[sick] >= thresholds.refer).mean() == pytest.approx(0.95, abs=0.005)
+
+
+def test_oversampling_balances_grades(drawn_set):
+    recipe = load_recipe("swarm-cnn", TINY)
+    photos = [
+        one
+        for one in gather([load_dataset(drawn_set)], recipe).photos
+        if one.example.grade == 0 or one.example.patient == "1"
+    ]
+    drawn = draw(chances(photos, recipe, 64), 1000, np.random.default_rng(0))
+    assert np.mean([photos[index].example.grade for index in drawn]) == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_plateau_cuts_the_rate_tenfold():
+    schedule = Schedule(epochs=9, learning_rate=1, schedule="plateau")
+    history = [{"score": score} for score in (0.5, 0.6, 0.55, 0.6, 0.7)]
+    assert [learning_rate(schedule, 0.5, history[:count]) for count in (3, 4, 5)] == pytest.approx(
+        [1, 0.1, 0.1]
+    )
