@@ -1,0 +1,1 @@
+"""The review page, its HTTP API and the SQLite store behind them."""

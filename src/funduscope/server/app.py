@@ -1,0 +1,176 @@
+"""Putting the server together, and starting it safely."""
+
+import ipaddress
+import logging
+import socket
+import sqlite3
+import threading
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from funduscope.errors import FunduscopeError, NotFoundError, PhotoError, StoreError, UsageError
+from funduscope.screening.batch import in_order
+from funduscope.screening.identity import Namer
+from funduscope.screening.model_file import BUNDLED, ModelFile
+from funduscope.screening.policy import DEFAULT, load_policy
+from funduscope.screening.pool import Processes
+from funduscope.server.accounts import Accounts
+from funduscope.server.api import router
+from funduscope.server.clinic import Clinic
+from funduscope.server.database import Database
+from funduscope.server.desk import Desk
+from funduscope.server.guard import LOOPBACK, Guard
+from funduscope.server.watch import Watch
+from funduscope.watcher import SILENT, Watcher
+
+_log = logging.getLogger(__name__)
+_STATUSES = {NotFoundError: 404, StoreError: 409, UsageError: 422, PhotoError: 422}
+_PAUSE = 0.25
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str = "127.0.0.1"
+    port: int = 8000
+    names: Sequence[str] = ()
+    certificate: Path | None = None
+    key: Path | None = None
+    proxy: bool = False
+
+    @property
+    def exposed(self) -> bool:
+        """Whether other machines may reach the server, directly or through something in front of it."""
+        try:
+            loopback = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            loopback = False
+        return not loopback or self.proxy or bool(self.names)
+
+    @property
+    def hosts(self) -> list[str]:
+        return [f"[{name}]" if ":" in name else name.lower() for name in (*self.names, self.host)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    model: Path | None = None
+    policy: str = DEFAULT
+    pattern: str | None = None
+    watch: Path | None = None
+    second_look: float = 0.1
+    workers: int | None = None
+    address: Address = Address()
+
+
+def create_app(settings: Settings) -> FastAPI:
+    model, policy, namer, address = (
+        ModelFile.open(settings.model),
+        load_policy(settings.policy),
+        Namer(settings.pattern),
+        settings.address,
+    )
+    model.require_clinical()
+    if bool(address.certificate) != bool(address.key):
+        raise UsageError("TLS needs both --tls-cert and --tls-key.")
+    if address.exposed and not (address.certificate or address.proxy):
+        raise UsageError(
+            "To serve other machines, give --tls-cert and --tls-key, or --behind-proxy if a proxy adds TLS."
+        )
+    if settings.watch and settings.watch.resolve().is_relative_to(settings.data.resolve()):
+        raise UsageError("The watched folder must lie outside the data folder.")
+    database = Database(settings.data)
+    accounts = Accounts(database)
+    if address.exposed and not accounts.exist():
+        raise UsageError("To serve other machines, first add an account: funduscope account NAME")
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with closing(Processes(model, settings.workers)) as pool:
+            # Load the networks now, so that the first patient does not wait and a bad model stops the start.
+            list(in_order(pool.examine, [BUNDLED / "demo.jpg"] * pool.size, pool.size))
+            app.state.desk = Desk(Clinic(database, policy, settings.second_look), pool, model.card, namer)
+            stop = threading.Event()
+            keeper = threading.Thread(
+                target=_keep_house, args=(app.state.desk, settings.watch, stop), daemon=True
+            )
+            keeper.start()
+            yield
+            stop.set()
+            keeper.join(5)
+
+    app = FastAPI(
+        title="Funduscope",
+        version=version("funduscope"),
+        lifespan=lifespan,
+        docs_url=None,  # these two pages load scripts from the internet
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.add_middleware(Guard, accounts=accounts, hosts={*LOOPBACK, *address.hosts}, exposed=address.exposed)
+    app.add_exception_handler(FunduscopeError, _refuse)
+    app.add_exception_handler(sqlite3.OperationalError, _refuse)
+    app.include_router(router)
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "page", html=True))
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+    return JSONResponse(
+        {"detail": str(error) if isinstance(error, FunduscopeError) else f"Nothing was stored: {error}."},
+        status,
+    )
+
+
+def _keep_house(desk: Desk, folder: Path | None, stop: threading.Event) -> None:
+    watch, next_closing = Watch(desk, folder) if folder else None, 0.0
+    while not stop.is_set():
+        began = time.thread_time()
+        try:
+            if time.monotonic() >= next_closing:
+                next_closing = time.monotonic() + 60
+                desk.clinic.close_earlier_days()
+            if watch:
+                watch.scan()
+        except Exception as error:  # its text may name a patient's file
+            _log.error("Housekeeping failed (%s) and will be tried again.", type(error).__name__)
+        stop.wait(max(_PAUSE, 4 * (time.thread_time() - began)))  # a huge folder must not take a whole core
+
+
+def serve(settings: Settings, watcher: Watcher = SILENT) -> None:
+    app, address = create_app(settings), settings.address
+    # No access log: an address may hold a patient's id.
+    config = uvicorn.Config(
+        app,
+        ssl_certfile=address.certificate,
+        ssl_keyfile=address.key,
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+    )
+    config.load()
+    try:
+        listener = socket.create_server(
+            (address.host, address.port), family=socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        )
+    except OSError as error:
+        raise UsageError(
+            f"Port {address.port} of {address.host} cannot be used: {error.strerror}."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    watcher.say(
+        "Open "
+        f"http{'s' * bool(address.certificate)}://{address.hosts[0]}:{listener.getsockname()[1]}/ "
+        "(Ctrl-C stops the server)"
+    )
+    uvicorn.Server(config).run([listener])
