@@ -1,0 +1,125 @@
+"""The bundled model on each public set: python benchmarks/accuracy.py DATA [SPLIT]"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from common import share, table
+
+from funduscope import Screener
+from funduscope.datasets.dataset import GRADE_NAMES
+from funduscope.datasets.load import load_dataset
+from funduscope.evaluation.figures import summarise
+from funduscope.evaluation.intervals import percentile_interval, resamples
+from funduscope.evaluation.metrics import auc
+from funduscope.evaluation.predictions import gather_by, predict
+
+SETS = ("deepdrid", "aptos", "eyepacs", "odir", "idrid")
+
+
+def cell(figure: dict[str, Any]) -> str:
+    return f"{figure['value']:.3f} ({figure['low']:.3f} to {figure['high']:.3f})"
+
+
+def main(data: Path, split: str) -> None:
+    screener, names = Screener(), GRADE_NAMES["icdr"]
+    examples = [
+        example for name in SETS for example in load_dataset(data / name).examples if example.split == split
+    ]
+    everything = predict(examples, screener)
+    assert not everything["trained_on"].any()
+    graded = everything.dropna(subset="true_grade")
+    parts = {name: graded[graded["dataset"] == name] for name in SETS} | {"all": graded}
+    photos = {name: summarise(part, names) for name, part in parts.items()}
+    table(
+        ["Set", "Photos", "QWK", "Accuracy", "Referable AUC", "Calibration error", "Recall of mild"],
+        (
+            [
+                name,
+                one["n"],
+                *map(
+                    cell,
+                    (
+                        one["qwk"],
+                        one["accuracy"],
+                        one["referable"]["auc"],
+                        one["referable"]["calibration_error"],
+                        one["classes"]["mild"]["recall"],
+                    ),
+                ),
+            ]
+            for name, one in photos.items()
+        ),
+    )
+    rows = []
+    for name, part in parts.items():
+        patients = summarise(gather_by(part, "patient") if part["patient"].notna().any() else part, ())
+        counted, severe = patients["decisions"]["refusals_as_referrals"], part[part["true_grade"] >= 3]
+        refused, missed = (part["status"] != "graded").sum(), (severe["decision"] == "routine").sum()
+        rows.append(
+            [
+                name,
+                patients["n"],
+                cell(counted["sensitivity"]),
+                cell(counted["specificity"]),
+                share(refused, len(part)),
+                f"{missed} of {len(severe)}",
+            ]
+        )
+    table(
+        [
+            "Set",
+            "Patients",
+            "Sensitivity",
+            "Specificity",
+            "Photos refused",
+            "Photos of grade 3 or 4 called routine",
+        ],
+        rows,
+    )
+
+    worst, others = graded[graded["true_grade"] == 4], graded[graded["true_grade"] < 3]
+    quality = everything[everything["column_quality"].isin(["good", "usable", "reject"])]
+    reject, score = (
+        (quality["column_quality"] == "reject").to_numpy(),
+        quality["p_ungradable"].to_numpy(float),
+    )
+    low, high = percentile_interval([auc(reject[rows], score[rows]) for rows in resamples(quality["group"])])
+    other = everything[everything["column_finding"] == "other_finding"]
+    impostors = pd.Series(
+        result.status for result in screener.grade_many(sorted((data / "not-fundus").glob("*/*")))
+    )
+    edema = photos["idrid"]["edema"]
+    table(
+        ["Measure", "Figure"],
+        [
+            [f"IDRiD, edema risk right (n = {edema['accuracy']['n']})", cell(edema["accuracy"])],
+            ["IDRiD, grade and edema both right", cell(edema["grade_and_edema_right"])],
+            ["Grade 4 called `urgent`", share((worst["decision"] == "urgent").sum(), len(worst))],
+            ["Grades 0 to 2 called `urgent`", share((others["decision"] == "urgent").sum(), len(others))],
+            ["ODIR, other diseases: referred", share(other["referred"].sum(), len(other))],
+            ["ODIR, other diseases: `routine`", share((other["decision"] == "routine").sum(), len(other))],
+            [
+                "EyeQ good and usable, refused",
+                share((quality["status"] != "graded")[~reject].sum(), (~reject).sum()),
+            ],
+            ["EyeQ reject, refused", share((quality["status"] != "graded")[reject].sum(), reject.sum())],
+            [
+                f"Gate's AUC against EyeQ reject (n = {len(quality)})",
+                f"{auc(reject, score):.3f} ({low:.3f} to {high:.3f})",
+            ],
+            [
+                "Outer-eye, wide-field and angiography pictures graded",
+                share((impostors == "graded").sum(), len(impostors)),
+            ],
+            [
+                "The same, called `not_fundus` (the rest are `ungradable`)",
+                share((impostors == "not_fundus").sum(), len(impostors)),
+            ],
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2] if sys.argv[2:] else "test")

@@ -1,0 +1,39 @@
+"""What the benchmarks share."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from funduscope.evaluation.intervals import exact_interval
+
+FUNDUSCOPE = [sys.executable, "-m", "funduscope"]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, a row at a time."""
+    print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def share(hits: int, n: int) -> str:
+    low, high = exact_interval(int(hits), int(n))
+    return f"{int(hits)} of {n}: {hits / n:.1%} ({low:.1%} to {high:.1%})"
+
+
+def timed(command: Sequence[object]) -> float:
+    """Seconds for a whole process."""
+    began = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def distinct_copies(originals: Sequence[bytes], count: int, folder: Path, suffix: str = ".jpg") -> list[Path]:
+    """Files that each end in other bytes, so that nothing can be reused from one for the next."""
+    folder.mkdir(parents=True)
+    paths = [folder / f"{number // 2}_{('left', 'right')[number % 2]}{suffix}" for number in range(count)]
+    for number, path in enumerate(paths):
+        path.write_bytes(originals[number % len(originals)] + bytes(8) + number.to_bytes(4))
+    return paths

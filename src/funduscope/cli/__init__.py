@@ -1,0 +1,92 @@
+"""The command line. Each command imports what is heavy only when it runs."""
+
+import sys
+
+import typer
+
+from funduscope.cli import (
+    audit,
+    calibrate,
+    compare,
+    demo,
+    enhance,
+    evaluate,
+    explain,
+    grade,
+    parts,
+    report,
+    serve,
+    shrink,
+    store,
+    train,
+    tune,
+)
+from funduscope.errors import FunduscopeError
+
+_EXTRAS = {
+    "evaluate": ("matplotlib", "scipy", "sklearn"),
+    "train": (
+        "filelock",
+        "lightning",
+        "onnx",
+        "optuna",
+        "pywt",
+        "safetensors",
+        "skimage",
+        "sqlalchemy",
+        "timm",
+        "tomli_w",
+        "torch",
+    ),
+    "serve": ("fastapi", "starlette", "uvicorn"),
+    "pdf": ("typst",),
+    "ray": ("ray",),
+}
+
+app = typer.Typer(
+    help="Screen fundus photographs for diabetic retinopathy, offline. This is no approved medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold patient details
+    context_settings={"max_content_width": 110},
+)
+for command in (
+    *(demo.demo, grade.grade, report.report, serve.serve),
+    *(store.account, store.backup, store.restore, store.erase, store.export),
+    *(
+        evaluate.evaluate,
+        audit.audit,
+        enhance.enhance,
+        train.train,
+        tune.tune,
+        compare.compare,
+        explain.explain,
+    ),
+    *(calibrate.calibrate, shrink.shrink, parts.train_gate, parts.train_maps),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Exit with 2 for a wrong call, and with 3 if the output cannot be written."""
+    try:
+        app(prog_name="funduscope")
+    except FunduscopeError as error:
+        _stop(str(error), 2)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        extra = next((extra for extra, packages in _EXTRAS.items() if package in packages), None)
+        if extra is None:
+            raise
+        _stop(
+            f'This needs the `{extra}` extra. In Funduscope\'s source folder, run: pip install ".[{extra}]"',
+            2,
+        )
+    except OSError as error:
+        _stop(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 3)
+
+
+def _stop(message: str, status: int) -> None:
+    typer.echo(f"Error: {message}", err=True)
+    sys.exit(status)

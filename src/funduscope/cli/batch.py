@@ -1,0 +1,63 @@
+"""What `grade` and `report` share: finding the photos, and the closing summary."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import typer
+
+from funduscope.cli.terminal import Terminal
+from funduscope.errors import UsageError
+from funduscope.screening.identity import Namer
+from funduscope.screening.inputs import find_photos
+from funduscope.screening.result import URGENCY, Result
+
+_NAMED = 10
+
+
+class Batch:
+    def __init__(self, paths: Sequence[Path], pattern: str | None, patients: Path | None) -> None:
+        self.began, self.terminal = time.monotonic(), Terminal()
+        self.inputs = find_photos(paths)
+        if not self.inputs.photos:
+            raise UsageError(f"No photo was found among {self.inputs.clutter} files.")
+        self.namer = Namer(pattern, patients, self.inputs.photos)
+        self.counts: Counter[str] = Counter()
+        self.unassigned: list[str] = []
+
+    def counted(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in self.terminal.track(results, len(self.inputs.photos), "Grading"):
+            self.counts.update((result.status, result.decision))
+            if not (result.patient and result.eye):
+                self.unassigned.append(str(result.path))
+            yield result
+
+    def finish(self, ending: str, by_patient: bool) -> None:
+        """Print the summary, and exit with 1 if a file could not be read."""
+
+        def tally(names: Iterable[str]) -> str:
+            return ", ".join(
+                f"{self.counts[name]} {name.replace('_', ' ')}" for name in names if self.counts[name]
+            )
+
+        def listed(what: str, items: Sequence[str]) -> None:
+            if items:
+                self.terminal.say(
+                    f"{len(items)} {what}: {', '.join(items[:_NAMED])}{' ...' * (len(items) > _NAMED)}"
+                )
+
+        count = len(self.inputs.photos)
+        statuses = tally(("graded", "ungradable", "not_fundus", "unreadable"))
+        self.terminal.say(
+            f"{count} photo{'s' * (count > 1)} in {time.monotonic() - self.began:.1f} s: {statuses}. "
+            f"Decisions: {tally(reversed(URGENCY))}."
+        )
+        if self.inputs.clutter:
+            self.terminal.say(f"Other files, passed over as clutter: {self.inputs.clutter}.")
+        listed(
+            "rows of the table match no photo", [f"row {row.number}" for row in self.namer.rows_without_file]
+        )
+        listed("photos could not be assigned to a patient and an eye", self.unassigned if by_patient else ())
+        self.terminal.say(ending)
+        raise typer.Exit(1 if self.counts["unreadable"] else 0)

@@ -1,0 +1,86 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from funduscope.cli import options
+from funduscope.errors import UsageError
+
+
+def grade(
+    paths: options.Photos,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .csv, .json or .jsonl file.")
+    ] = None,
+    model: options.Model = None,
+    workers: options.Workers = None,
+    per: options.Per = "photo",
+    maps: Annotated[
+        Path | None,
+        Option(metavar="DIR", file_okay=False, help="Write lesion maps and an overlay for each photo."),
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with a run to the same -o that was broken off.")
+    ] = False,
+    policy: options.Policy = "ico-high",
+    pattern: options.Pattern = None,
+    patients: options.Patients = None,
+    date: options.Date = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Grade on this Ray cluster; `auto` finds a running one.")
+    ] = None,
+) -> None:
+    """Grade photos, and say who must be referred."""
+    from funduscope.cli.batch import Batch
+    from funduscope.cli.terminal import show_table
+    from funduscope.reports import tables
+    from funduscope.screening.batch import grade_stream
+    from funduscope.screening.grouping import into_exams
+    from funduscope.screening.journal import Journal
+    from funduscope.screening.policy import load_policy
+    from funduscope.screening.result import COLUMNS
+    from funduscope.screening.screener import Screener
+
+    if resume and not output:
+        raise UsageError("--resume needs the -o of the run that was broken off.")
+    batch, screener, rules = Batch(paths, pattern, patients), Screener(model), load_policy(policy)
+    if output:
+        tables.check_format(output)
+        options.refuse_overwriting(output, *paths, patients)
+    if per != "photo":
+        screener.model.require_icdr()
+
+    with Journal(output, screener.model.digest(), resume) if output else nullcontext() as journal:
+        results = batch.counted(
+            grade_stream(
+                screener,
+                batch.inputs.photos,
+                workers=workers,
+                namer=batch.namer,
+                maps=maps,
+                journal=journal,
+                ray=ray,
+            )
+        )
+        columns = COLUMNS if per == "photo" else (*COLUMNS, *tables.EXAM_COLUMNS)
+        exams = (
+            () if per == "photo" else into_exams(results, rules, date.date() if date else None, batch.namer)
+        )
+        rows = (
+            (result.row(bool(maps)) for result in results)
+            if per == "photo"
+            else (row for exam in exams for row in tables.exam_rows(exam, per == "eye"))
+        )
+        if output and journal:
+            tables.write_table(output, columns, rows, via=journal.folder)
+            if resume:
+                batch.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
+        else:
+            show_table(
+                [column for column in columns if column not in ("model", "severity", "photos")], list(rows)
+            )
+    batch.finish(
+        f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""),
+        by_patient=per != "photo",
+    )

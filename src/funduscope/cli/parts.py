@@ -1,0 +1,32 @@
+"""Rebuilding the two networks that every model shares."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from funduscope.cli import options
+
+PublicSets = Annotated[
+    Path, Argument(metavar="DATA", help="The folder that holds the public sets; see docs/model.md.")
+]
+
+
+def train_gate(data: PublicSets, output: options.Folder, model: options.Model = None) -> None:
+    """Train the gate, and write DIR/model.zip: the model with its gate replaced. It resumes by itself."""
+    from funduscope.cli.terminal import Terminal
+    from funduscope.screening.model_file import GATE, ModelFile
+    from funduscope.training.gate.task import train_gate
+
+    base = ModelFile.open(model)
+    base.with_part(GATE, *train_gate(data, output, watcher=Terminal())).save(output / "model.zip")
+
+
+def train_maps(data: PublicSets, output: options.Folder, model: options.Model = None) -> None:
+    """Train the maps network, and write DIR/model.zip: the model with it replaced. It resumes by itself."""
+    from funduscope.cli.terminal import Terminal
+    from funduscope.screening.model_file import MAPS, ModelFile
+    from funduscope.training.maps.train import train_maps
+
+    base = ModelFile.open(model)
+    base.with_part(MAPS, *train_maps(data, output, watcher=Terminal())).save(output / "model.zip")

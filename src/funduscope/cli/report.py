@@ -1,0 +1,41 @@
+from typing import Annotated, Literal
+
+from typer import Option
+
+from funduscope.cli import options
+
+
+def report(
+    paths: options.Photos,
+    output: options.Folder,
+    format: Annotated[
+        Literal["html", "pdf", "fhir", "dicom"], Option(help="Of each patient's report.")
+    ] = "html",
+    model: options.Model = None,
+    workers: options.Workers = None,
+    policy: options.Policy = "ico-high",
+    pattern: options.Pattern = None,
+    patients: options.Patients = None,
+    date: options.Date = None,
+) -> None:
+    """Write one report for each patient, and a worklist."""
+    from funduscope.cli.batch import Batch
+    from funduscope.reports.folder import write_reports
+    from funduscope.reports.formats import load_format
+    from funduscope.screening.batch import grade_stream
+    from funduscope.screening.grouping import into_exams
+    from funduscope.screening.policy import load_policy
+    from funduscope.screening.screener import Screener
+
+    batch, screener, rules, kind = (
+        Batch(paths, pattern, patients),
+        Screener(model),
+        load_policy(policy),
+        load_format(format),
+    )
+    screener.model.require_clinical()
+    options.refuse_overwriting(output / "worklist.csv", patients)
+    results = batch.counted(grade_stream(screener, batch.inputs.photos, workers=workers, namer=batch.namer))
+    exams = into_exams(results, rules, date.date() if date else None, batch.namer)
+    write_reports(exams, screener, kind, output, workers, batch.terminal)
+    batch.finish(f"{len(exams)} reports. Start at {output / 'worklist.html'}", by_patient=True)

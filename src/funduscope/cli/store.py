@@ -1,0 +1,79 @@
+"""Looking after the review database. Each command may run while the server does."""
+
+import getpass
+import sys
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+from typer import Argument, Option
+
+from funduscope.cli import options
+
+Backup = Annotated[Path, Argument(metavar="FILE", dir_okay=False)]
+
+
+def _who() -> str:
+    return f"{getpass.getuser()} (command line)"
+
+
+def account(
+    name: Annotated[str, Argument(help="The name that this person signs with.")],
+    data: options.Data = options.DATA,
+    remove: Annotated[bool, Option("--remove", help="Remove the account.")] = False,
+) -> None:
+    """Add an account or change its password, which is asked for or read from standard input."""
+    from funduscope.server.accounts import Accounts
+    from funduscope.server.database import Database
+
+    accounts = Accounts(Database(data, create=not remove))
+    if remove:
+        accounts.remove(name, _who())
+    else:
+        password = (
+            typer.prompt("Password", hide_input=True, confirmation_prompt=True)
+            if sys.stdin.isatty()
+            else sys.stdin.readline().rstrip("\r\n")
+        )
+        accounts.set_password(name, password, _who())
+    typer.echo("Removed." if remove else "Saved.")
+
+
+def backup(file: Backup, data: options.Data = options.DATA) -> None:
+    """Copy the whole review database, photos included, to one file."""
+    from funduscope.server.database import Database
+
+    Database(data, create=False).backup(file, _who())
+    typer.echo(f"Saved to {file}")
+
+
+def restore(file: Backup, data: options.Data = options.DATA) -> None:
+    """Put a backup in the review database's place. What was there is saved first."""
+    from funduscope.server.database import restore
+
+    saved = restore(data, file, _who())
+    typer.echo("Restored." + (f" What was there before is in {saved}" if saved else ""))
+
+
+def erase(
+    patient: Annotated[str, Argument(help="The patient's id.")], data: options.Data = options.DATA
+) -> None:
+    """Erase a patient from the review database, for good."""
+    from funduscope.server.clinic import erase_patient
+    from funduscope.server.database import Database
+
+    count = erase_patient(Database(data, create=False), patient, _who())
+    typer.echo(f"Erased, with {count} exams. Backups, exports and the camera's folder are not changed.")
+
+
+def export(output: options.Folder, data: options.Data = options.DATA) -> None:
+    """Write all data as CSV, and the signed grades with their photos as labels.zip."""
+    from funduscope.files import replacing
+    from funduscope.server.database import Database
+    from funduscope.server.exports import Export, export
+
+    database = Database(data, create=False)
+    for name in get_args(Export):
+        with replacing(output / name, private=True) as scratch, scratch.open("wb") as stream:
+            export(database, name, stream, _who())
+    typer.echo(f"Exported to {output}")

@@ -1,0 +1,83 @@
+"""Showing progress and tables. Users' text is never read as markup or as a terminal's commands."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import typer
+
+from funduscope.watcher import Item, Watcher
+
+_STYLES = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green"}
+
+
+def printable(text: object) -> str:
+    return "".join(
+        character if character.isprintable() else ascii(character)[1:-1] for character in str(text)
+    )
+
+
+class Terminal(Watcher):
+    """Writes to standard error, so that results can be piped."""
+
+    def __init__(self) -> None:
+        self.bars = sys.stderr.isatty()
+
+    def say(self, message: str) -> None:
+        typer.echo(printable(message), err=True)
+
+    def track(self, items: Iterable[Item], total: int | None, label: str) -> Iterator[Item]:
+        if not self.bars or total == 1:
+            yield from items
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+        ) as progress:
+            yield from progress.track(items, total, description=label)
+
+
+def show_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Columns that are empty throughout are left out."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(column: str, value: Any) -> Text:
+        text = "" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(value)
+        return Text(text, _STYLES.get(text, "") if column == "decision" else "")
+
+    shown = [column for column in columns if any(row.get(column) is not None for row in rows)]
+    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    for column in shown:
+        table.add_column(column, overflow="fold", no_wrap=column not in ("path", "reason", "notes"))
+    for row in rows:
+        table.add_row(*(cell(column, row.get(column)) for column in shown))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def show_figures(summary: Mapping[str, Any]) -> None:
+    counted = summary["decisions"]["refusals_as_referrals"]
+    figures = {
+        "QWK": summary.get("qwk"),
+        "Accuracy": summary.get("accuracy"),
+        "Referable AUC": summary["referable"]["auc"],
+    }
+    figures |= {
+        f"{name.capitalize()}, a refusal as a referral": counted[name]
+        for name in ("sensitivity", "specificity")
+    }
+    typer.echo(
+        printable(
+            f"{summary['model']} on {summary['dataset']}, split {summary['split']}, per {summary['per']}"
+        )
+    )
+    for name, figure in figures.items():
+        if figure and figure["value"] is not None:
+            interval = (
+                "" if figure["low"] is None else f"95% interval {figure['low']:.3f} to {figure['high']:.3f}, "
+            )
+            typer.echo(f"  {name:<38}{figure['value']:.3f} ({interval}n = {figure['n']})")

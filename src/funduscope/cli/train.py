@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from funduscope.cli import options
+
+
+def train(
+    datasets: options.Datasets,
+    recipe: options.Recipe,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="RUN", file_okay=False, help="The run's folder.")
+    ],
+    settings: options.Settings = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the run's last whole epoch.")] = False,
+    folds: Annotated[int, Option(min=0, metavar="K", help="First cross-validate in K folds.")] = 0,
+    drop_leaks: options.DropLeaks = False,
+) -> None:
+    """Train a model. It ends in RUN/model.zip and its report."""
+    from funduscope.cli.terminal import Terminal, show_figures
+    from funduscope.datasets.load import load_datasets
+    from funduscope.training.recipe import load_recipe
+
+    terminal, chosen, sets = Terminal(), load_recipe(recipe, settings or ()), load_datasets(datasets)
+    from funduscope.training.run import train  # after the quick checks, since torch is slow to load
+
+    show_figures(
+        train(sets, chosen, output, resume=resume, folds=folds, drop_leaks=drop_leaks, watcher=terminal)
+    )
+    terminal.say(f"Model: {output / 'model.zip'}. Report: {output / 'report.html'}")
