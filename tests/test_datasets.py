@@ -200,6 +200,20 @@ def test_public_layouts(tmp_path, name):
     assert len({one.path for one in dataset.examples}) == len(expected)
 
 
+def test_a_models_results_are_never_taken_for_labels(tmp_path):
+    lay_out(
+        tmp_path, {"3/a.jpg": "", "results.csv": "path,grade,p_referable,decision\n3/a.jpg,0,0.1,routine"}
+    )
+    assert load_dataset(tmp_path).examples[0].grade == 3
+    with pytest.raises(DatasetError, match="no labels"):
+        load_dataset(tmp_path / "results.csv")
+
+
+@pytest.mark.parametrize("nobody", ["anonymous", "N/A", "?", "000000", "None"])
+def test_a_placeholder_is_no_patient(tmp_path, nobody):
+    assert read(tmp_path, f"image,patient,grade\nb,{nobody},1") == [("b.JPG", None, 1)]
+
+
 def test_messidor_has_its_own_scale(tmp_path):
     lay_out(tmp_path, {"Base11/a.tif": ""})
     write_xls(
@@ -228,6 +242,8 @@ def test_patients_of_two_sets_never_merge(tmp_path):
         ("IMG_left.jpg", (None, "left")),
         ("2026-03-04_right.jpg", (None, "right")),
         ("IDRiD_003.jpg", (None, None)),
+        ("CR2_OD_001.jpg", (None, None)),
+        ("17_left - Copy.jpg", ("17", "left")),
         ("carol.jpg", (None, None)),
     ],
 )

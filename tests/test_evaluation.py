@@ -154,6 +154,16 @@ def test_evaluate_per_eye_and_patient(table, tmp_path, per, n):
     assert (rows[0]["true_grade"], rows[0]["decision"]) == ("4", "urgent")
 
 
+def test_namesakes_in_two_folders_are_two_patients(tmp_path, photo):
+    for site in "ab":
+        (tmp_path / site).mkdir()
+        (tmp_path / site / "17_left.jpg").write_bytes(variant(photo, site))
+    (tmp_path / "labels.csv").write_text("image,grade\na/17_left.jpg,4\nb/17_left.jpg,0")
+    assert "2 patients have one eye" in invoke(
+        "evaluate", tmp_path, "--per", "patient", "-o", tmp_path / "out"
+    )
+
+
 def test_photos_that_the_model_was_trained_on_do_not_count(table, tmp_path, screener):
     key = photo_key(screener.grade(tmp_path / "1_left.jpg").sha256)
     replace(screener.model, members={**screener.model.members, TRAINED_ON: key}).save(tmp_path / "model.zip")

@@ -135,6 +135,10 @@ def test_a_photo_keeps_its_result(screener, photo, reference, way):
         assert np.abs(read.pixels.astype(int) - photo).mean() < 3
 
 
+def test_a_dark_photo_stays_dark_in_16_bits(photo):
+    assert (read_photo(deep(photo // 8, ".png")).pixels == photo // 8).all()
+
+
 def test_lossless_jpeg_in_dicom(photo, tmp_path):
     assert (read_photo(lossless_jpeg(photo, tmp_path)).pixels == photo).all()
 
@@ -174,7 +178,7 @@ def test_dicom_tags(screener, photo):
 
 
 def test_disease_in_a_later_frame_is_not_missed(screener, photo, reference):
-    pages = encoded(photo * 0, "TIFF", save_all=True, append_images=[Image.fromarray(photo)])
+    pages = encoded(photo * 0, "TIFF", save_all=True, append_images=[Image.fromarray(photo[4:])])
     for data in (saved(dicom(np.stack([photo * 0, photo]))), pages):
         assert screener.grade(data).decision == reference.decision == "urgent"
 

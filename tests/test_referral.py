@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 from funduscope.errors import PolicyError
 from funduscope.screening import policy as policies
-from funduscope.screening.exam import EyeHistory, Grading, History, assess
-from funduscope.screening.grouping import SAME_PHOTO, into_exams
+from funduscope.screening.doubts import SAME_PHOTO
+from funduscope.screening.exam import Grading, assess
+from funduscope.screening.grouping import KEPT_APART, into_exams
+from funduscope.screening.history import EyeHistory, History
+from funduscope.screening.identity import Namer
 from funduscope.screening.policy import load_policy, policy_names
 from funduscope.screening.result import URGENCY
 
@@ -123,6 +126,50 @@ def test_history_only_makes_a_decision_more_urgent(photos, history):
     assert URGENCY[after[0]] >= URGENCY[before[0]] and after[1] <= before[1]
     if history.symptoms or history.laser or history.pregnant or history.left.acuity < 0.5:
         assert after[0] != "routine"
+
+
+def test_a_grader_who_cannot_tell_keeps_the_models_referral():
+    assert outcome(RIGHT, result(grade=4), gradings={"left": Grading(grade=None)}) == ("urgent", 30)
+
+
+def test_a_photo_of_an_unknown_eye_always_counts():
+    clear = dict.fromkeys(("left", "right"), Grading(grade=0))
+    assert outcome(RIGHT, result(), result(None, 1)) == ("routine", 180)
+    assert outcome(RIGHT, result(), result(None, 4), gradings=clear) == ("urgent", 30)
+
+
+def test_strangers_and_old_visits_clear_nobody():
+    assert outcome(result("right", name="A"), result(name="B"))[0] == "refer"
+    old, new = (
+        result(taken=DAY.replace(year=2024)),
+        [result("right", taken=DAY), result(grade=None, taken=DAY)],
+    )
+    assert [(exam.decision, exam.notes) for exam in into_exams([old, *new], ICO)] == [
+        ("refer", (KEPT_APART,))
+    ] * 2
+
+
+def test_a_stray_photo_is_noted_on_the_exam_that_it_may_belong_to():
+    assert (
+        KEPT_APART
+        in into_exams([RIGHT, result(), result(patient=None, grade=4, path="17_extra.jpg")], ICO)[0].notes
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "decision"),
+    [
+        ("Pregnancy", "yes", "refer"),
+        ("Visual acuity", "CF", "refer"),
+        ("VA", "6/6", "routine"),
+        ("VA", "N/A", "routine"),
+    ],
+)
+def test_history_from_a_table(tmp_path, column, value, decision):
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "who.csv").write_text(f"image,patient,{column}\na,17,{value}")
+    namer = Namer(table=tmp_path / "who.csv", files=[tmp_path / "a.jpg"])
+    assert into_exams([RIGHT, result(path=str(tmp_path / "a.jpg"))], ICO, namer=namer)[0].decision == decision
 
 
 def test_doubts_are_noted():

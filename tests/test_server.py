@@ -12,12 +12,14 @@ from helpers import encoded, invoke, result, run, serving, variant
 
 from funduscope.datasets.load import load_dataset
 from funduscope.errors import StoreError, UsageError
+from funduscope.screening.history import History
 from funduscope.screening.policy import load_policy
 from funduscope.server import database, guard, queries, watch
 from funduscope.server.accounts import Accounts
 from funduscope.server.app import Address, Settings, create_app
 from funduscope.server.clinic import Clinic
 from funduscope.server.database import Database
+from funduscope.server.records import Owner, Signing
 
 PASSWORD = "a long password"
 
@@ -253,6 +255,16 @@ def test_a_share_of_routine_exams_gets_a_second_look(tmp_path, share, least, mos
     assert [(line.decision, line.second_look) for line in found.exams] == [("urgent", False)] + [
         ("routine", True)
     ] * (found.total - 1)
+
+
+def test_refiling_keeps_the_history_and_an_eye_without_a_photo_takes_no_grade(tmp_path):
+    clinic = Clinic(Database(tmp_path), load_policy())
+    clinic.add_photo(b"", result(patient="55", sha256="a", path="55_left.jpg"), "test")
+    clinic.set_history(1, History(symptoms=True), "test")
+    moved = clinic.assign(1, Owner(patient="5", eye="left"), "test")
+    assert moved.assessment.history.symptoms and "file name" in moved.assessment.notes[0]
+    with pytest.raises(UsageError, match="no photo"):
+        clinic.sign(moved.id, Signing(right={"grade": 0}), "A")
 
 
 def test_an_exam_left_open_overnight_is_closed_and_referred(tmp_path):

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -36,14 +37,15 @@ def grade(
     from funduscope.cli.terminal import show_table
     from funduscope.reports import tables
     from funduscope.screening.batch import grade_stream
-    from funduscope.screening.grouping import into_exams
     from funduscope.screening.journal import Journal
-    from funduscope.screening.policy import load_policy
+    from funduscope.screening.policy import DEFAULT, load_policy
     from funduscope.screening.result import COLUMNS
     from funduscope.screening.screener import Screener
 
     if resume and not output:
         raise UsageError("--resume needs the -o of the run that was broken off.")
+    if per == "photo" and (policy != DEFAULT or date):
+        raise UsageError("A policy and a date apply to eyes and patients; add --per eye or --per patient.")
     batch, screener, rules = Batch(paths, pattern, patients), Screener(model), load_policy(policy)
     if output:
         tables.check_format(output)
@@ -63,15 +65,15 @@ def grade(
                 ray=ray,
             )
         )
-        columns = COLUMNS if per == "photo" else (*COLUMNS, *tables.EXAM_COLUMNS)
-        exams = (
-            () if per == "photo" else into_exams(results, rules, date.date() if date else None, batch.namer)
-        )
-        rows = (
-            (result.row(bool(maps)) for result in results)
-            if per == "photo"
-            else (row for exam in exams for row in tables.exam_rows(exam, per == "eye"))
-        )
+        columns: tuple[str, ...] = COLUMNS
+        rows: Iterable[tables.Row] = (result.row(bool(maps)) for result in results)
+        if per != "photo":
+            columns += tables.EXAM_COLUMNS
+            rows = [
+                row
+                for exam in batch.exams(results, rules, date)
+                for row in tables.exam_rows(exam, per == "eye")
+            ]
         if output and journal:
             tables.write_table(output, columns, rows, via=journal.folder)
             if resume:
@@ -80,7 +82,4 @@ def grade(
             show_table(
                 [column for column in columns if column not in ("model", "severity", "photos")], list(rows)
             )
-    batch.finish(
-        f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""),
-        by_patient=per != "photo",
-    )
+    batch.finish(f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""))

@@ -23,7 +23,6 @@ def report(
     from funduscope.reports.folder import write_reports
     from funduscope.reports.formats import load_format
     from funduscope.screening.batch import grade_stream
-    from funduscope.screening.grouping import into_exams
     from funduscope.screening.policy import load_policy
     from funduscope.screening.screener import Screener
 
@@ -36,6 +35,6 @@ def report(
     screener.model.require_clinical()
     options.refuse_overwriting(output / "worklist.csv", patients)
     results = batch.counted(grade_stream(screener, batch.inputs.photos, workers=workers, namer=batch.namer))
-    exams = into_exams(results, rules, date.date() if date else None, batch.namer)
+    exams = batch.exams(results, rules, date)
     write_reports(exams, screener, kind, output, workers, batch.terminal)
-    batch.finish(f"{len(exams)} reports. Start at {output / 'worklist.html'}", by_patient=True)
+    batch.finish(f"Reports written: {len(exams)}. Start at {output / 'worklist.html'}")

@@ -8,11 +8,11 @@ from typing import TypeVar
 from funduscope.datasets.dataset import Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
-from funduscope.imaging.photo import Eye
+from funduscope.imaging.photo import Eye, is_nobody
 
 Value = TypeVar("Value")
 
-_MISSING = {"", "na", "n/a", "#n/a", "-", "nan", "null", "unknown"}
+MISSING = {"", "na", "n/a", "#n/a", "-", "nan", "null", "unknown"}
 _GRADE_WORDS = (
     ("none", "no", "no_dr", "nodr", "normal", "healthy", "no_apparent_retinopathy", "no_retinopathy"),
     ("mild", "mild_dr", "mild_npdr", "mild_nonproliferative_retinopathy"),
@@ -41,7 +41,7 @@ def value_of(row: Row, column: str, meanings: Mapping[str, Value]) -> Value | No
     text = row.get(column)
     number = re.fullmatch(r"\+?0*([0-9])(?:[.,]0+)?", text)
     word = number[1] if number else normal(text)
-    if text.casefold() in _MISSING:
+    if text.casefold() in MISSING:
         return None
     if word not in meanings or (not number and word.isdigit()):
         raise row.error(f"{text!r} is no valid {column}. Did you mean {nearest(word, meanings)!r}?")
@@ -67,4 +67,4 @@ def split_of(row: Row) -> Split | None:
 def patient_of(row: Row) -> str | None:
     """Ids are text, so `007` is not `7`. A placeholder such as `N/A` must not merge strangers."""
     text = row.get("patient")
-    return None if text.casefold() in _MISSING else re.sub(r"^([0-9]+)[.,]0+$", r"\1", text)
+    return None if is_nobody(text) else re.sub(r"^([0-9]+)[.,]0+$", r"\1", text)

@@ -62,13 +62,25 @@ def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
         if tables := [file for file in files if layout.holds(file)]:
             return layout, layout.read(tables)
     if path.is_dir():
-        tables = [file for file in files if file.parent == path and file.suffix.lower() in TABLES]
+        tables = [
+            file
+            for file in files
+            if file.parent == path and file.suffix.lower() in TABLES and not _is_result(file)
+        ]
         if len(tables) > 1:
             raise DatasetError(f"{path} holds several tables; name one, such as {tables[0]}.")
         if not tables:
             return None, [Part(list(_class_folder_rows(path)), path)]
         path = tables[0]
+    if _is_result(path):
+        raise DatasetError(f"{path} holds a model's results, which are no labels.")
     return None, [Part(own_columns(read_table(path)), path.parent)]
+
+
+def _is_result(table: Path) -> bool:
+    with table.open("rb") as file:
+        header = file.readline(2000)
+    return b"p_referable" in header and b"decision" in header
 
 
 def _class_folder_rows(root: Path) -> Iterable[Row]:

@@ -10,7 +10,9 @@ EYE_WORDS: dict[str, Eye] = {
     **dict.fromkeys(("right", "r", "od", "re"), "right"),
 }
 _NAME = re.compile(
-    r"(?:(?P<patient>.*[^-_ .])[-_ .]+)?(?P<eye>left|right|os|od|le|re|l|r)(?:[-_ ]?\d{1,3})?(?: ?\(\d+\))?",
+    r"(?:(?P<patient>.*[^-_ .])[-_ .]+)?(?P<eye>left|right|os|od|le|re|l|r)"
+    # A long number after the eye is a camera's counter, and then what comes before is no patient.
+    r"(?:[-_ ]?0?\d)?(?:[-_ ]+(?:disc|macula|nasal|temporal|retake|copy))?(?: ?\(\d+\))?",
     re.IGNORECASE,
 )
 _NOBODY = re.compile(

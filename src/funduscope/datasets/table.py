@@ -38,6 +38,10 @@ HEADERS = {
     "edema": ("edema", "oedema", "edema_risk", "risk_of_macular_edema", "risk_of_macular_oedema"),
     "patient": ("patient", "patient_id", "subject", "subject_id"),
     "eye": ("eye", "laterality", "side"),
+    "acuity": ("acuity", "visual_acuity", "va"),
+    "symptoms": ("symptoms", "symptom", "visual_symptoms"),
+    "laser": ("laser", "earlier_laser", "previous_laser", "prior_laser"),
+    "pregnant": ("pregnant", "pregnancy"),
     "split": ("split", "subset", "partition"),
 }
 """Our name for a column, and the headers that mean it."""

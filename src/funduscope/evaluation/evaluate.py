@@ -97,13 +97,15 @@ def write_report(
     """`heading` gives the model, dataset, split and notes."""
     counted = table[table["counted"]] if "counted" in table else table
     units = gather_by(counted, question.per)
+    notes = list(heading["notes"])
     if unreadable := int((counted["status"] == "unreadable").sum()):
-        heading = heading | {
-            "notes": [*heading["notes"], f"{unreadable} photos could not be read; they count as refusals."]
-        }
+        notes.append(f"{unreadable} photos could not be read; they count as refusals.")
+    if question.per == "patient" and (halves := int((units["eyes"] < 2).sum())):
+        notes.append(f"{halves} patients have one eye in the set and are judged on it. A clinic refers them.")
     summary = {
         "format": FORMAT,
         **heading,
+        "notes": notes,
         "per": question.per,
         "prevalence": question.prevalence,
         "unreadable": unreadable,
@@ -136,7 +138,9 @@ def write_report(
         "p_referable",
         "decision",
     ]
-    rest = [name for name in listed if name not in (*first, "result") and not name.startswith("column_")]
+    rest = [
+        name for name in listed if name not in (*first, "result", "owner") and not name.startswith("column_")
+    ]
     whole = {
         name: listed[name].astype("Int64").astype(object).fillna("")
         for name in listed

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 
 from funduscope.datasets.dataset import Example
+from funduscope.datasets.labels import GRADES
+from funduscope.datasets.table import normal
 from funduscope.errors import DatasetError
 from funduscope.screening.batch import grade_stream
 from funduscope.screening.exam import assess_eye
@@ -60,6 +62,7 @@ def predict(
             "patient": example.patient,
             "eye": example.eye,
             "group": "/".join(example.group),
+            "owner": _owner(example),
             "trained_on": bool(result.sha256 and photo_key(result.sha256) in seen),
             "true_grade": example.grade,
             "true_edema": example.edema,
@@ -79,6 +82,12 @@ def predict(
     return table.assign(
         **{name: table[name].astype(float) if name in table else float("nan") for name in numbers}
     )
+
+
+def _owner(example: Example) -> str:
+    """As in `grade`, an id from a file name holds only within its folder. Class folders do not count."""
+    folders = [] if example.columns.get("patient") else example.path.parent.parts
+    return "/".join([*example.group, *(folder for folder in folders if normal(folder) not in GRADES)])
 
 
 def gather_by(table: pd.DataFrame, per: Per) -> pd.DataFrame:
@@ -104,18 +113,19 @@ def gather_by(table: pd.DataFrame, per: Per) -> pd.DataFrame:
             "status": status,
             "decision": max(eyes["decision"], key=URGENCY.__getitem__),
             "eye": None,
+            "eyes": len(eyes),
         }
 
     eyes = pd.DataFrame(
         [
             eye(photos)
-            for _, photos in table.groupby(["group", table["eye"].fillna(table["path"])], sort=False)
+            for _, photos in table.groupby(["owner", table["eye"].fillna(table["path"])], sort=False)
         ]
     )
     return (
         eyes
         if per == "eye"
-        else pd.DataFrame([patient(both) for _, both in eyes.groupby("group", sort=False)])
+        else pd.DataFrame([patient(both) for _, both in eyes.groupby("owner", sort=False)])
     )
 
 

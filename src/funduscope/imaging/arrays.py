@@ -28,8 +28,8 @@ def _to_8_bits(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind not in "uif":
         raise UsageError(f"A picture must hold numbers, not {array.dtype}.")
     low, high = float(array.min()), float(array.max())
-    # Cameras store 10, 12 or 14 bits in 16 without saying so: take the least depth that fits.
-    tops = (1,) if array.dtype.kind == "f" else (255, 1023, 4095, 16383, 65535)
+    # Cameras store 12 bits in 16 without saying so: take the least depth that fits.
+    tops = (1,) if array.dtype.kind == "f" else (255, 4095, 65535)
     if not 0 <= low <= high <= tops[-1]:
         raise UsageError(
             f"The range of the picture's values ({low:g} to {high:g}, {array.dtype}) is unclear. "

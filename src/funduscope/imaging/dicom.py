@@ -12,14 +12,13 @@ from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8
-from funduscope.imaging.photo import Eye, Photo, Tags, check_size
+from funduscope.imaging.photo import Eye, Photo, Tags, check_size, is_nobody
 from funduscope.imaging.raster import decode_raster
 
 # pydicom warns of a malformed value by quoting it, and that may be a patient's name.
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 _EYES: dict[str, Eye] = {"L": "left", "R": "right"}
-_PLACEHOLDERS = {"", "0", "anon", "anonymous", "anonymized", "anonymised", "unknown", "none", "na", "n/a"}
 _IMAGE_TYPES = {
     "REDFREE": "a red-free picture",
     "RED": "a single-colour picture",
@@ -52,6 +51,8 @@ def decode_dicom(data: bytes, min_side: int | None, frame: int) -> Photo:
     array = pixel_array(dataset, index=frame)
     if colours == "PALETTE COLOR":
         array = apply_color_lut(array, dataset)
+    elif 8 < dataset.BitsStored < 16:
+        array = array << (16 - dataset.BitsStored)
     return Photo(as_rgb8(array), size, frames, _tags(dataset))
 
 
@@ -62,7 +63,7 @@ def _decoder_for(syntax: uid.UID) -> str:
 def _tags(dataset: pydicom.Dataset) -> Tags:
     def known(keyword: str) -> str | None:
         text = str(dataset.get(keyword) or "").replace("^", " ").strip()
-        return None if text.lower() in _PLACEHOLDERS else text
+        return None if text == "0" or is_nobody(text) else text
 
     taken = None
     with suppress(ValueError):

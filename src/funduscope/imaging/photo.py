@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -44,6 +45,15 @@ class Photo:
     """Width and height at full scale."""
     frames: int = 1
     tags: Tags = Tags()
+
+
+def is_nobody(patient: str) -> bool:
+    """Whether an id or name is a placeholder, which many patients' photos may share."""
+    return bool(
+        re.fullmatch(
+            r"[\W_]*(anon|anonym\w*|unknown|none|null|nan|n/?a|0{3,}|x{3,})?[\W_]*", patient, re.IGNORECASE
+        )
+    )
 
 
 def check_size(width: int, height: int, frames: int = 1) -> None:

@@ -25,11 +25,12 @@ def decode_raster(data: bytes, min_side: int | None, frame: int) -> Photo:
     except UnidentifiedImageError as error:
         raise PhotoError("The file is damaged or is no picture of a supported kind, such as JPEG.") from error
     size = image.size
-    # Further pages of the same size are further photos; smaller ones are previews.
+    # Further pages are further photos, but those under half the size are previews.
     pages = [0]
     if image.format == "TIFF":
-        pages = [page.tell() for page in ImageSequence.Iterator(image) if page.size == size]
+        pages = [page.tell() for page in ImageSequence.Iterator(image) if 2 * page.width > size[0]]
         image.seek(pages[frame])
+        size = image.size
     check_size(*size, len(pages))
     # libjpeg fills in what is missing from a file padded with zeros, so look for the end marker.
     if image.format in ("JPEG", "MPO") and data.rfind(b"\xff\xd9") < stream.tell():

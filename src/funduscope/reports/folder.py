@@ -35,16 +35,13 @@ _COLUMNS = (
 )
 
 
-def _key(exam: Exam) -> str:
-    photos = [(photo.sha256, photo.path) for eye in exam.eyes for photo in eye.photos]
-    return hashlib.sha256(ascii((exam.patient, photos)).encode()).hexdigest()
-
-
-def _file_name(exam: Exam, suffix: str) -> str:
-    """The mark of the exam's photos keeps two exams from ever sharing a name, in one batch or in two."""
+def _identity(exam: Exam) -> tuple[str, str]:
+    """A name for the exam's file, and a key that stays when a photo is added and no other exam has."""
     first = next(photo for eye in exam.eyes for photo in eye.photos)
+    place = first.scope if exam.patient else Path(first.path or "").absolute()
+    key = hashlib.sha256(ascii((exam.patient, place, first.taken, exam.date)).encode()).hexdigest()
     name = re.sub(r"\W+", "-", exam.patient or Path(first.path or "").stem).strip("-")[:50]
-    return f"{name or 'patient'}-{_key(exam)[:8]}{suffix}"
+    return f"{name or 'patient'}-{key[:8]}", key
 
 
 def write_reports(
@@ -73,8 +70,9 @@ def write_reports(
             for eye, path in shown.items()
             if (picture := picture_of(path, pool, bool(screener.card.maps)))
         }
-        target = folder / _file_name(exam, kind.suffix)
-        write_file(target, kind.write(Report(exam, pictures, key=_key(exam))), private=True)
+        name, key = _identity(exam)
+        target = folder / f"{name}{kind.suffix}"
+        write_file(target, kind.write(Report(exam, pictures, key=key)), private=True)
         return target
 
     with closing(pool):

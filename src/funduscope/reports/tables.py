@@ -58,7 +58,10 @@ def write_table(
 
 def exam_rows(exam: Exam, per_eye: bool) -> list[Row]:
     """A patient's row, or one for each eye. `path` lists the photos behind it."""
-    shared = {"patient": exam.patient, "model": exam.model, "notes": " ".join(exam.notes) or None}
+    notes = list(exam.notes)
+    if per_eye and all(eye.decision != exam.decision for eye in exam.eyes):
+        notes.append(f"The patient's decision is {exam.decision}. {exam.reason}")
+    shared = {"patient": exam.patient, "model": exam.model, "notes": " ".join(notes) or None}
     parts = [(eye, eye.eye, eye.photos) for eye in exam.eyes if eye.photos or exam.patient]
     whole = [(exam, None, tuple(photo for eye in exam.eyes for photo in eye.photos))]
     fields = {"status", "grade", "severity", "edema", "p_referable", "decision", "reason", "due"}

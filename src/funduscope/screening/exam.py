@@ -10,28 +10,14 @@ from funduscope.datasets.dataset import REFERABLE_GRADE
 from funduscope.imaging.photo import Eye
 from funduscope.screening.card import Record
 from funduscope.screening.decision import describe
+from funduscope.screening.doubts import OTHER_NAMES, doubts
+from funduscope.screening.history import EyeHistory, History
 from funduscope.screening.policy import Outcome, Policy
 from funduscope.screening.result import URGENCY, Decision, Result, Status
 
 EYES: tuple[Eye, ...] = ("right", "left")
 ATTEMPTS = 3
 _BEST_STATUS: tuple[Status, ...] = ("graded", "ungradable", "not_fundus", "unreadable")
-
-
-class EyeHistory(Record):
-    acuity: float | None = Field(None, ge=0, le=3)
-    """Decimal: 1.0 is 6/6."""
-    unavailable: Literal["absent", "cannot_photograph"] | None = None
-
-
-class History(Record):
-    """What the operator knows. Only an absent eye can make a decision less urgent."""
-
-    right: EyeHistory = EyeHistory()
-    left: EyeHistory = EyeHistory()
-    symptoms: bool = False
-    laser: bool = False
-    pregnant: bool = False
 
 
 class Grading(Record):
@@ -140,7 +126,16 @@ def assess_eye(
             _ground(policy.ungradable, f"It was referred after {ATTEMPTS} attempts without a gradable photo.")
         )
     if grading:
-        grade, edema, grounds = grading.grade, grading.edema, []
+        grade, edema = grading.grade, grading.edema
+        if grade is None:  # a grader who cannot tell has not refuted the model
+            grounds += [
+                ground
+                for photo in graded
+                for ground in _table(policy, photo.grade or 0, photo.edema)
+                if photo.referred
+            ]
+        else:
+            grounds = []
         status = "ungradable" if grade is None else "graded"
     if grade is not None:
         grounds = _table(policy, grade, edema) + grounds
@@ -148,7 +143,8 @@ def assess_eye(
         status = "absent"
         grounds.append(_Ground("routine", None, "The eye is absent."))
     elif closed or grading or history.unavailable or len(photos) >= ATTEMPTS:
-        grounds.append(_ground(policy.ungradable, "No gradable photo, so it must be examined in person."))
+        lack = "No gradable photo" if photos else "No photo"
+        grounds.append(_ground(policy.ungradable, f"{lack}, so it must be examined in person."))
         grounds += [ground for ground in _table(policy, 0, edema) if ground.decision != "routine"]
     else:
         grounds.append(_Ground("retake", None, photos[-1].reason if photos else "No photo yet."))
@@ -188,7 +184,7 @@ def assess(
     counted = list(eyes)
     if loose := [photo for photo in photos if photo.eye is None]:
         eyes.append(assess_eye(None, loose, policy, date, closed=closed))
-        if len(gradings) < len(EYES) and any(photo.referred for photo in loose):
+        if any(photo.referred or photo.status == "graded" for photo in loose):
             counted.insert(0, eyes[-1])
     # Of equal decisions, the reason that is given should be the worse finding.
     ranked = sorted(counted, key=lambda eye: -1 if eye.grade is None else eye.grade, reverse=True)
@@ -198,7 +194,9 @@ def assess(
         if eye.status != "absent" or eye.days is not None
     ]
     grounds = grounds or [_ground(policy.ungradable, "Neither eye could be photographed.")]
+    notes = tuple(dict.fromkeys([*notes, *doubts(photos, date, live)]))
     for present, outcome, reason in (
+        (OTHER_NAMES in notes and len(gradings) < len(EYES), policy.ungradable, OTHER_NAMES),
         (history.symptoms, policy.symptoms, "The patient reports visual symptoms."),
         (history.laser, policy.laser, "The patient has had laser treatment."),
         (history.pregnant, policy.pregnancy, "The patient is pregnant."),
@@ -213,21 +211,8 @@ def assess(
         "date": date,
         "eyes": eyes,
         "history": history,
-        "notes": tuple(dict.fromkeys([*notes, *_doubts(photos)])),
+        "notes": notes,
         "policy": policy.name,
         "model": ", ".join(dict.fromkeys(photo.model for photo in photos)),
     }
     return Exam.model_validate(_summary(counted, _strongest(grounds), date) | fields)
-
-
-def _doubts(photos: Sequence[Result]) -> list[str]:
-    doubts = [
-        f"A photo filed as the {photo.eye} eye looks like a {photo.apparent_eye} eye (or is mirrored)."
-        for photo in photos
-        if photo.eye and photo.apparent_eye and photo.eye != photo.apparent_eye
-    ]
-    if any(photo.eye is None for photo in photos):
-        doubts.append("A photo could not be assigned to an eye.")
-    if len({photo.name for photo in photos} - {None}) > 1:
-        doubts.append("The photos carry different names.")
-    return doubts

@@ -11,6 +11,7 @@ from funduscope.datasets.names import EYE_WORDS, parse_name
 from funduscope.datasets.table import Row, read_table
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Eye, Source
+from funduscope.screening.history import history_of
 from funduscope.screening.result import Result
 
 
@@ -38,6 +39,7 @@ class Namer:
                 if (path := locator.find(row)) is None:
                     self.rows_without_file.append(row)
                     continue
+                history_of([row])  # a wrong value should show before any photo is graded
                 earlier = self.rows.setdefault(path.resolve(), row)
                 if stated != (labels.patient_of(earlier), labels.eye_of(earlier)):
                     raise row.error(f"row {earlier.number} gives the same photo another patient or eye.")

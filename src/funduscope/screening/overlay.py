@@ -32,7 +32,7 @@ def draw_overlay(
     `affine` maps them onto the photo.
     """
     picture, scale = pixels.copy(), affine[0, 0]
-    line = max(1, round(1.3 * scale))
+    line = max(1, round(1.7 * scale))
 
     def trace(mask: NDArray[Any], colour: tuple[int, int, int]) -> None:
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_TC89_KCOS)
@@ -53,7 +53,7 @@ def draw_overlay(
         (f"{kind.replace('_', ' ').capitalize()}: {len(found)}", COLOURS[kind])
         for kind, found in outlines.items()
     ]
-    legend = _legend([*entries, ("Disc, + fovea", _WHITE)], max(9, round(max(picture.shape) / 75)))
+    legend = _legend([*entries, ("Disc, + fovea", _WHITE)], max(9, round(max(picture.shape) / 58)))
     corner = picture[-len(legend) :, : legend.shape[1]]
     corner[:] = np.maximum(corner // 2, legend[: len(corner), : corner.shape[1]])
     return picture

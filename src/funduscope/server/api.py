@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from funduscope.errors import PhotoError, UsageError
 from funduscope.imaging.photo import Eye
 from funduscope.reports.formats import FormatName, load_format
-from funduscope.screening.exam import History
+from funduscope.screening.history import History
 from funduscope.screening.result import Result
 from funduscope.server import exports, queries
 from funduscope.server.clinic import erase_patient

@@ -7,8 +7,9 @@ import uuid
 
 from funduscope.errors import NotFoundError, StoreError, UsageError
 from funduscope.imaging.photo import Eye
-from funduscope.screening.exam import EYES, Exam, Grading, History, assess
-from funduscope.screening.grouping import SAME_PHOTO
+from funduscope.screening.doubts import SAME_PHOTO
+from funduscope.screening.exam import EYES, Exam, Grading, assess
+from funduscope.screening.history import History
 from funduscope.screening.policy import Policy
 from funduscope.screening.result import URGENCY, Result
 from funduscope.server.database import Database, note, now
@@ -35,13 +36,9 @@ class Clinic:
             if earlier:
                 photo_id, exam_id = earlier
                 known = next(photo.result for photo in photos_of(db, exam_id) if photo.id == photo_id)
-                if (
-                    result.patient
-                    and result.eye
-                    and not (known.patient and known.eye)
-                    and exam_row(db, exam_id)["state"] != "signed"
-                ):
-                    exam_id = self._move(db, photo_id, Owner(patient=result.patient, eye=result.eye), who)
+                tells_more = (result.patient and not known.patient) or (result.eye and not known.eye)
+                if result.patient and tells_more and exam_row(db, exam_id)["state"] != "signed":
+                    exam_id = self._move(db, photo_id, result.patient, result.eye or known.eye, who)
             else:
                 exam_id = self._open_exam(db, result.patient, result.name)
                 row = exam_id, result.eye, result.sha256, now(), result.model_dump_json()
@@ -57,7 +54,7 @@ class Clinic:
     def assign(self, photo_id: int, owner: Owner, who: str) -> ExamRecord:
         """File a photo under another patient or eye."""
         with self.database.transaction() as db:
-            return read_exam(db, self._move(db, photo_id, owner, who))
+            return read_exam(db, self._move(db, photo_id, owner.patient, owner.eye, who))
 
     def set_history(self, exam_id: int, history: History, who: str) -> ExamRecord:
         with self.database.transaction() as db:
@@ -97,8 +94,7 @@ class Clinic:
                 raise StoreError("The exam has changed since you opened it. Look at it again.")
             if amend and not signing.note.strip():
                 raise UsageError("An amendment needs a note that says why.")
-            if exam.assessment.patient is None:
-                raise StoreError("Assign the photo to a patient before signing.")
+            _check_signable(exam.assessment, signing)
             db.execute("UPDATE exams SET state = 'signed' WHERE id = ?", (exam_id,))
             stored = db.execute(
                 "SELECT eye, grade, edema FROM readings WHERE exam_id = ? AND overridden", (exam_id,)
@@ -132,54 +128,42 @@ class Clinic:
     def _open_exam(self, db: Connection, patient: str | None, name: str | None) -> int:
         """Today's open exam of this patient, begun if need be. A photo of nobody gets an exam of its own."""
         today = datetime.date.today().isoformat()
-        (patient_id,) = db.execute(
-            "INSERT INTO patients VALUES (NULL, ?, ?) ON CONFLICT (label) DO UPDATE SET name = "
-            "coalesce(name, excluded.name) RETURNING id",
-            (patient, name),
-        ).fetchone()
-        found = db.execute(
-            "SELECT id FROM exams WHERE patient_id = ? AND +state = 'open' AND date = ?", (patient_id, today)
-        ).fetchone()
-        row = str(uuid.uuid4()), patient_id, today, random.random() < self.second_look
-        return int(
-            (
-                found
-                or db.execute(
-                    "INSERT INTO exams (uuid, patient_id, date, drawn) VALUES (?, ?, ?, ?) RETURNING id", row
-                ).fetchone()
-            )[0]
-        )
+        upsert = """INSERT INTO patients VALUES (NULL, ?, ?)
+            ON CONFLICT (label) DO UPDATE SET name = coalesce(name, excluded.name) RETURNING id"""
+        (patient_id,) = db.execute(upsert, (patient, name)).fetchone()
+        # The plus keeps SQLite from walking every open exam.
+        query = "SELECT id FROM exams WHERE patient_id = ? AND +state = 'open' AND date = ?"
+        if found := db.execute(query, (patient_id, today)).fetchone():
+            return found[0]
+        insert = "INSERT INTO exams (uuid, patient_id, date, drawn) VALUES (?, ?, ?, ?) RETURNING id"
+        drawn = random.random() < self.second_look
+        return db.execute(insert, (str(uuid.uuid4()), patient_id, today, drawn)).fetchone()[0]
 
-    def _move(self, db: Connection, photo_id: int, owner: Owner, who: str) -> int:
+    def _move(self, db: Connection, photo_id: int, patient: str, eye: Eye | None, who: str) -> int:
         photo = db.execute("SELECT * FROM photos WHERE id = ?", (photo_id,)).fetchone()
         if photo is None:
             raise NotFoundError("There is no such photo.")
         source, result = _unsigned(db, photo["exam_id"]), Result.model_validate_json(photo["result"])
-        same = result.patient == owner.patient
-        result = result.model_copy(
-            update={**owner.model_dump(), "name": result.name if same or not result.patient else None}
-        )
-        target: int = source["id"] if same else self._open_exam(db, owner.patient, result.name)
+        name = result.name if result.patient in (None, patient) else None
+        target: int = source["id"] if result.patient == patient else self._open_exam(db, patient, name)
+        moved = result.model_copy(update={"patient": patient, "eye": eye, "name": name}).model_dump_json()
         db.execute(
-            "UPDATE photos SET exam_id = ?, eye = ?, result = ? WHERE id = ?",
-            (target, owner.eye, result.model_dump_json(), photo_id),
+            "UPDATE photos SET exam_id = ?, eye = ?, result = ? WHERE id = ?", (target, eye, moved, photo_id)
         )
-        note(
-            db,
-            who,
-            "assign photo",
-            target,
-            f"photo {photo_id}, from exam {source['id']} ({photo['eye']}) to {owner.eye}",
-        )
+        detail = f"photo {photo_id}, from exam {source['id']} ({photo['eye']}) to {eye}"
+        note(db, who, "assign photo", target, detail)
         if photos_of(db, source["id"]):
             self._reassess(db, source["id"])
-        else:
+        else:  # the whole exam was under a wrong id, so what the operator recorded goes with it
+            history = History.model_validate_json(exam_row(db, target)["history"])
+            history = history.joined(History.model_validate_json(source["history"]))
+            db.execute("UPDATE exams SET history = ? WHERE id = ?", (history.model_dump_json(), target))
             db.execute("DELETE FROM exams WHERE id = ?", (source["id"],))
-            db.execute(
-                "DELETE FROM patients WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM exams WHERE "
-                "patient_id = ?1)",
-                (source["patient_id"],),
+            orphan = (
+                "DELETE FROM patients WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM exams WHERE patient_id "
+                "= ?1)"
             )
+            db.execute(orphan, (source["patient_id"],))
         self._reassess_holders(db, photo["sha256"])
         return target
 
@@ -225,6 +209,19 @@ class Clinic:
             | {"urgency": URGENCY[exam.decision], "doubts": bool(exam.notes), "id": exam_id},
         )
         return exam
+
+
+def _check_signable(exam: Exam, signing: Signing) -> None:
+    if exam.patient is None:
+        raise StoreError("Assign the photo to a patient before signing.")
+    for eye in exam.eyes:
+        grading = getattr(signing, eye.eye) if eye.eye else None
+        if (
+            grading
+            and grading.grade is not None
+            and all(photo.status == "unreadable" for photo in eye.photos)
+        ):
+            raise UsageError(f"The {eye.eye} eye has no photo, so it cannot be given a grade.")
 
 
 def _unsigned(db: Connection, exam_id: int) -> sqlite3.Row:

@@ -24,16 +24,19 @@ Exam of #r.date · Patient #r.patient
 ]
 #for note in r.notes { par(text(quiet, note)) }
 
-#grid(columns: (1fr,) * calc.max(2, r.eyes.len()), gutter: 12pt, ..r.eyes.map(eye => [
-  = #eye.title
-  #block(fill: black, width: 100%, height: 62mm, below: 4pt, align(center + horizon,
-    if eye.picture == none { text(silver)[No picture] } else {
-      image(eye.picture, width: 100%, height: 100%, fit: "contain", alt: eye.title)
-    }))
-  #set text(9pt)
-  #table(columns: (2fr, 3fr), stroke: (bottom: 0.5pt + luma(215), rest: none), inset: (x: 2pt, y: 4pt),
-    ..eye.facts.map(((name, value)) => (strong(name), value)).flatten())
-]))
+#for eye in r.eyes {
+  grid(columns: (3fr, 2fr), gutter: 12pt,
+    block(fill: black, width: 100%, height: (if r.eyes.len() > 2 { 44mm } else { 70mm }), align(center + horizon,
+      if eye.picture == none { text(silver)[No picture] } else {
+        image(eye.picture, width: 100%, height: 100%, fit: "contain", alt: eye.title)
+      })),
+    [
+      = #eye.title
+      #set text(9pt)
+      #table(columns: (2fr, 3fr), stroke: (bottom: 0.5pt + luma(215), rest: none), inset: (x: 2pt, y: 3pt),
+        ..eye.facts.map(((name, value)) => (strong(name), value)).flatten())
+    ])
+}
 
 = For the patient
 #r.letter

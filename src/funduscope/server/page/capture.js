@@ -8,7 +8,7 @@ let shown = "";
 
 function feedback({ photo: { result }, retake, duplicate }) {
   const whose = result.patient && result.eye ? `${result.patient}, ${result.eye} eye` : "not assigned; file it under Review";
-  const title = retake ? "Take again" : result.status === "graded" ? "Good photo" : "No retake needed";
+  const title = retake ? "Take again" : result.status === "graded" ? `Good photo: ${result.decision}` : "No retake needed";
   const kind = retake ? "retake" : result.decision === "retake" ? "" : result.decision;
   return box(kind, title, result.reason, el("br"), el("small", {}, `${result.path}: ${whose}${duplicate ? " (sent before)" : ""}`));
 }
