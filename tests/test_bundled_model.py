@@ -51,11 +51,14 @@ def test_no_spoiled_diseased_sample_is_routine(screener, sample):
 
 def test_other_pictures_are_not_graded(screener, photo):
     page = cv2.putText(np.full((600, 400, 3), 255, np.uint8), "Referral letter", (20, 80), 0, 1, (0, 0, 0), 2)
+    letter = page.copy()
+    for line in range(120, 560, 24):
+        cv2.putText(letter, "Please see this patient about both eyes.", (20, line), 0, 0.5, (0, 0, 0))
     noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
-    for picture in (page, noise, photo[..., 1]):
+    for picture in (letter, noise, photo[..., 1]):
         found = screener.grade(encoded(picture))
         assert (found.status, found.decision, found.severity) == ("not_fundus", "retake", None)
-    for flat in (np.zeros((300, 300, 3), np.uint8), np.full((1, 1, 3), 200, np.uint8), photo[:1]):
+    for flat in (page, np.zeros((300, 300, 3), np.uint8), np.full((1, 1, 3), 200, np.uint8), photo[:1]):
         assert screener.grade(flat).grade is None
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what is heavy only when it runs."""
 
+import io
 import sys
 
 import typer
@@ -70,6 +71,8 @@ for command in (
 
 def main() -> None:
     """Exit with 2 for a wrong call, and with 3 if the output cannot be written."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="funduscope")
     except FunduscopeError as error:

@@ -44,7 +44,11 @@ def value_of(row: Row, column: str, meanings: Mapping[str, Value]) -> Value | No
     if text.casefold() in MISSING:
         return None
     if word not in meanings or (not number and word.isdigit()):
-        raise row.error(f"{text!r} is no valid {column}. Did you mean {nearest(word, meanings)!r}?")
+        digits = [valid for valid in meanings if valid.isdigit()]
+        hint = f"Did you mean {nearest(word, meanings)!r}?"
+        if digits and not word[:1].isalpha():
+            hint = f"Write one of {', '.join(digits)}."
+        raise row.error(f"{text!r} is no valid {column}. {hint}")
     return meanings[word]
 
 
