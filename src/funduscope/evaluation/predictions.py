@@ -14,7 +14,7 @@ from funduscope.screening.batch import grade_stream
 from funduscope.screening.exam import assess_eye
 from funduscope.screening.model_file import photo_key
 from funduscope.screening.policy import load_policy
-from funduscope.screening.result import URGENCY, Result
+from funduscope.screening.result import COLUMNS, URGENCY, Result
 from funduscope.screening.screener import Screener
 from funduscope.watcher import SILENT, Watcher
 
@@ -45,19 +45,7 @@ def predict(
         findings = result.findings
         row: dict[str, Any] = {
             **{f"column_{name}": cell for name, cell in example.columns.items()},
-            **result.model_dump(
-                include={
-                    "path",
-                    "status",
-                    "grade",
-                    "severity",
-                    "edema",
-                    "p_referable",
-                    "decision",
-                    "sha256",
-                    "p_ungradable",
-                }
-            ),
+            **result.model_dump(include={*COLUMNS, "sha256", "p_ungradable"} - {"reason", "model"}),
             "dataset": example.dataset,
             "patient": example.patient,
             "eye": example.eye,

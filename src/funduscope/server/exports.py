@@ -7,6 +7,7 @@ from typing import IO, Literal, TypeAlias
 
 from funduscope.imaging.formats import extension_of
 from funduscope.reports.tables import write_csv
+from funduscope.screening.result import COLUMNS
 from funduscope.server.database import Database, note
 from funduscope.server.queries import EXAMS, original
 
@@ -21,20 +22,7 @@ _EYES = ", ".join(
     _fields("assessment", "grade", "edema", at=f".eyes[{index}]", prefix=f"{eye}_")
     for index, eye in enumerate(("right", "left"))
 )
-_RESULT = _fields(
-    "result",
-    "path",
-    "patient",
-    "eye",
-    "status",
-    "grade",
-    "severity",
-    "edema",
-    "p_referable",
-    "decision",
-    "reason",
-    "model",
-)
+_RESULT = _fields("result", *COLUMNS)
 _TABLES = {
     "exams.csv": (
         "SELECT exams.id AS exam, label AS patient, name, date, state, decision, due, grade, edema, "
