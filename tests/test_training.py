@@ -101,7 +101,7 @@ def test_a_broken_run_resumes_to_the_same_weights(drawn_set, tmp_path):
             if message.startswith("Epoch 2"):
                 raise OSError("the disk is full")
 
-    sets, recipe = [load_dataset(drawn_set)], load_recipe("resnet-pca", [*PLAIN, "epochs=5"])
+    sets, recipe = [load_dataset(drawn_set)], load_recipe("resnet-pca", [*PLAIN, "epochs=5", "keep=last"])
     with pytest.raises(OSError, match="full"):
         train(sets, recipe, tmp_path / "broken", watcher=Interrupt())
     with pytest.raises(TrainingError, match="--resume"):
@@ -111,7 +111,7 @@ def test_a_broken_run_resumes_to_the_same_weights(drawn_set, tmp_path):
     train(sets, recipe, tmp_path / "broken", resume=True)
     train(sets, recipe, tmp_path / "whole")
     broken, whole = (load_file(tmp_path / name / "weights.safetensors") for name in ("broken", "whole"))
-    assert all(torch.equal(broken[name], whole[name]) for name in whole)
+    torch.testing.assert_close(broken, whole, rtol=0, atol=0)
 
 
 def test_folds_cover_all_but_test_once(drawn_set, tmp_path):

@@ -91,7 +91,10 @@ class _Loop(LightningModule):
     def _loader(self, data: Dataset[Any], batch_size: int, drop_last: bool = False) -> DataLoader[Any]:
         # On a CPU, loader processes would only take cores from the network.
         workers = 8 if self.device.type == "cuda" else 0
-        return DataLoader(data, batch_size, num_workers=workers, drop_last=drop_last)
+        # With a generator of its own, making a loader takes no draw from dropout's, resumed or not.
+        return DataLoader(
+            data, batch_size, num_workers=workers, drop_last=drop_last, generator=torch.Generator()
+        )
 
     def train_dataloader(self) -> DataLoader[Any]:
         data: Any = self.task.training_data(self.current_epoch)
