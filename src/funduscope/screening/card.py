@@ -16,7 +16,7 @@ NOTICE = (
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
-class Record(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class Record(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
     """A value that is valid once built and never changes."""
 
 
