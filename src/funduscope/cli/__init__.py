@@ -82,6 +82,8 @@ def main() -> None:
         extra = next((extra for extra, packages in _EXTRAS.items() if package in packages), None)
         if extra is None:
             raise
+        if extra == "evaluate" and sys.argv[1] not in ("evaluate", "compare", "calibrate"):
+            extra = "train"  # which holds `evaluate`, and would be asked for next
         _stop(
             f'This needs the `{extra}` extra. In Funduscope\'s source folder, run: pip install ".[{extra}]"',
             2,
