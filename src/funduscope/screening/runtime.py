@@ -20,6 +20,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
+        options.enable_mem_pattern = False  # it costs 90 MB and saves no time
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A graph may name other files for its weights. There are none under the null device.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
