@@ -133,7 +133,7 @@ def test_a_photo_keeps_its_result(screener, photo, reference, way, request):
         assert read.size == photo.shape[1::-1]
         assert np.abs(read.pixels.astype(int) - photo).mean() < 3
     if way == "palette":
-        request.applymarker(pytest.mark.xfail(reason="the grader takes 256 colours' banding for detail"))
+        request.applymarker(pytest.mark.xfail(reason="256 colours lose detail that the grader uses"))
     assert found.severity == pytest.approx(reference.severity, abs=0.3)
 
 
