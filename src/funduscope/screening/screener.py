@@ -12,7 +12,7 @@ from PIL import Image
 
 from funduscope.errors import ModelError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
-from funduscope.imaging.preprocessing import Prepared, prepare
+from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
 from funduscope.imaging.read import read_file
 from funduscope.screening.decision import decide
 from funduscope.screening.findings import interpret
@@ -84,8 +84,8 @@ class Screener:
                 return Examined(result)
             from funduscope.screening.maps import make_maps
 
-            assert self._maps
-            assert self.card.maps
+            if not self.card.maps:
+                raise ModelError(f"The model {self.card.label} has no network for maps.")
             longest = None if maps is True else maps
             fields, pictures = make_maps(
                 photo, frame.index, frame.prepared.field, frame.evidence, self._maps, self.card.maps, longest
@@ -101,9 +101,7 @@ class Screener:
         # The gate's view must not depend on the grader's size, since every model shares the gate.
         view = prepared.square
         if len(view) < 2 * card.gate.size:
-            view = prepare(
-                source, card.preprocessing.model_validate({"size": 2 * card.gate.size}), index
-            ).square
+            view = prepare(source, Preprocessing(size=2 * card.gate.size), index).square
         seen = self._gate({"image": gate_input(view, card.gate.size)})
         verdict = judge(seen, card.gate, prepared.field.diameter(photo.size), tags.other_modality)
         outputs = self._grader(prepared.inputs)
@@ -153,8 +151,6 @@ class Screener:
 
     @cached_property
     def _maps(self) -> "Session":
-        if not self.card.maps:
-            raise ModelError(f"The model {self.card.label} has no network for maps.")
         return self._session(MAPS, threads=2)
 
 
