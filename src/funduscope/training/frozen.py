@@ -30,7 +30,7 @@ class TrunkCache:
         for part in network.modules():
             if isinstance(part, Backbone):
                 key.update(weights_as_bytes(part))
-        self.folder = parent / f"trunk-{key.hexdigest()[:16]}"
+        self.folder = parent / f"{'means' if network.pools else 'trunk'}-{key.hexdigest()[:16]}"
 
     def file(self, photo: Cached, view: int) -> Path:
         return self.folder / photo.digest[:2] / f"{photo.digest}-{view}.safetensors"
@@ -47,6 +47,8 @@ class TrunkCache:
             images = torch.stack([torch.from_numpy(self._image(*entry)) for entry in chunk]).to(device)
             with torch.no_grad(), torch.autocast(device, torch.bfloat16, enabled=has_fast_bfloat16()):
                 maps = network.trunk(images)
+            if network.pools:
+                maps = {key: cells.float().mean((2, 3), keepdim=True) for key, cells in maps.items()}
             for index, entry in enumerate(chunk):
                 with replacing(self.file(*entry), durable=False) as scratch:
                     scratch.write_bytes(
@@ -72,4 +74,5 @@ class TrunkOutputs(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         photo, view = self.views[index]
         maps = {key: value.float() for key, value in load_file(self.cache.file(photo, view)).items()}
-        return maps | photo.inputs(["features"]) | labels(photo.example)
+        features = photo.inputs(["features"]) if self.cache.recipe.preprocessing.features else {}
+        return maps | features | labels(photo.example)

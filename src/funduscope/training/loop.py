@@ -103,7 +103,7 @@ class _Loop(LightningModule):
         return self._loader(Subset(data, mine), min(self.schedule.batch_size, len(mine)), drop_last=True)
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self._loader(self.task.validation_data(self.current_epoch), 4)
+        return self._loader(self.task.validation_data(self.current_epoch), self.schedule.batch_size // 2)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         weights = list(self.network.parameters())

@@ -22,6 +22,8 @@ class Network(nn.Module, ABC):
 
     phases: tuple[float, ...] = (1.0,)
     phase = 0
+    pools = False
+    """Whether the grades depend on nothing but each channel's mean, so that a cache need keep no more."""
 
     @abstractmethod
     def trunk(self, image: Tensor) -> Tensors:

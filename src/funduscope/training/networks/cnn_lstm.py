@@ -23,6 +23,7 @@ def _squeezed(features: Tensor) -> Tensor:
 class CnnLstm(Network):
     """With ResNet-50, 2,048 + 36 features make 4 steps of 521."""
 
+    pools = True
     centre: Tensor
     spread: Tensor
 

@@ -8,6 +8,8 @@ from funduscope.training.recipe import Recipe
 
 
 class Plain(Network):
+    pools = True
+
     def __init__(self, recipe: Recipe, grades: int) -> None:
         super().__init__()
         self.backbone = Backbone(recipe.backbone, recipe.pretrained)
