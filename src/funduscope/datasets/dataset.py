@@ -30,8 +30,8 @@ class Example:
     patient: str | None = None
     eye: Eye | None = None
     split: Split | None = None
-    masks: tuple[Path, ...] = ()
-    """Pictures that mark the photo's lesions."""
+    masks: tuple[Path | None, ...] = ()
+    """A picture that marks each kind in `masks.LESIONS`, or None where the photo has none of that kind."""
     columns: dict[str, str] = field(default_factory=dict, compare=False)
     """Every cell of the photo's row, by its header in lower case."""
 

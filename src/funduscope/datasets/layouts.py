@@ -15,6 +15,9 @@ TERMS = {
     "odir": "Research use; ODIR-2019",
     "eyepacs": "Kaggle 2015 competition rules; EyePACS; quality labels by Fu et al. 2019",
     "aptos": "Non-commercial; APTOS 2019",
+    "hei": "Non-commercial research; HEI-MED, Giancardo et al. 2012",
+    "diaretdb0": "Academic use; Kauppi et al.",
+    "ophtha": "Research use; e-ophtha, Decencière et al. 2013",
 }
 
 

@@ -39,7 +39,7 @@ def load_dataset(path: Path) -> Dataset:
     if path.name == IDRID_LESIONS:
         marked = idrid_lesions(path, "train")
         examples = (
-            Example(photo.path, name, split="train", masks=tuple(filter(None, map(photo.masks.get, LESIONS))))
+            Example(photo.path, name, split="train", masks=tuple(map(photo.masks.get, LESIONS)))
             for photo in marked
         )
         return Dataset(name, tuple(examples), terms=TERMS["idrid"])

@@ -12,7 +12,9 @@ from torch.utils.data import Dataset
 from funduscope.datasets.dataset import REFERABLE_GRADE, Example
 from funduscope.training.augment import augment, draw_affine, shrink
 from funduscope.training.cache import Cached
+from funduscope.training.pasting import Stamps
 from funduscope.training.recipe import Augment
+from funduscope.training.sampling import is_coarse
 
 BOX_STRIDE = 8
 
@@ -44,6 +46,8 @@ class Photos(Dataset[dict[str, Any]]):
     settings: Augment | None = None
     seed: tuple[int, ...] = ()
     boxes: bool = False
+    stamps: Stamps | None = None
+    pasting: float = 0
 
     def __len__(self) -> int:
         return len(self.photos)
@@ -51,14 +55,22 @@ class Photos(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         photo = self.photos[index]
         item: dict[str, Any] = photo.inputs(["image", "features", "lesions"]) | labels(photo.example)
+        affine, random = np.eye(2, 3), np.random.default_rng([*self.seed, index])
+        if (
+            self.stamps
+            and item["grade"] == 0
+            and not is_coarse(photo, self.size)
+            and random.random() < self.pasting
+        ):
+            item |= self.stamps.paste(item["image"], random)
         item["image"] = shrink(item["image"], self.size)
-        affine = np.eye(2, 3)
         if self.settings:
-            random = np.random.default_rng([*self.seed, index])
             affine = draw_affine(self.settings, self.size, random)
             item["image"] = augment(item["image"], affine, self.settings, random)
         lesions = item.pop("lesions", np.zeros((self.size, self.size), np.uint8))
         if self.boxes:
-            moved = cv2.warpAffine(shrink(lesions, self.size), affine, (self.size, self.size))
+            moved = cv2.warpAffine(
+                shrink(255 * lesions.clip(max=1), self.size), affine, (self.size, self.size)
+            )
             item["boxes"] = box_targets((moved > 32).astype(np.uint8))
         return item

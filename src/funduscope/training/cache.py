@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from funduscope.datasets.dataset import Example
@@ -33,7 +32,10 @@ class Cached:
     """The field's diameter in the original, in pixels: how much detail the photo holds."""
 
     def inputs(self, names: Sequence[str] = ("image", "features")) -> dict[str, Any]:
-        """Those of the named arrays that the photo has. There are also `fingerprint` and `lesions`."""
+        """Those of the named arrays that the photo has.
+
+        There are also `fingerprint`, and `lesions`, which numbers each marked pixel's kind from 1.
+        """
         with np.load(self.file) as arrays:
             return {name: arrays[name] for name in names if name in arrays}
 
@@ -58,7 +60,7 @@ def _cached(example: Example, preprocessing: Preprocessing, folder: Path) -> Cac
         content = hashlib.sha256(data)
         digest = content.hexdigest()
         for mask in example.masks:
-            content.update(read_file(mask))
+            content.update(b"|" + (read_file(mask) if mask else b""))
         file = folder / digest[:2] / f"{content.hexdigest()}.npz"
         if not file.exists():
             arrays = _arrays(data, example, preprocessing)
@@ -77,8 +79,8 @@ def _arrays(data: bytes, example: Example, preprocessing: Preprocessing) -> dict
         "fingerprint": fingerprint(prepared.square),
     }
     if example.masks:
-        marked = np.max([read_mask(mask) for mask in example.masks], axis=0)
-        arrays["lesions"] = cv2.threshold(
-            prepared.field.cut_out(marked, preprocessing.size), 32, 255, cv2.THRESH_BINARY
-        )[1]
+        arrays["lesions"] = np.zeros((preprocessing.size,) * 2, np.uint8)
+        for number, mask in enumerate(example.masks, 1):
+            if mask:
+                arrays["lesions"][prepared.field.cut_out(read_mask(mask), preprocessing.size) > 32] = number
     return arrays

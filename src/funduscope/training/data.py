@@ -52,7 +52,9 @@ def gather(
         example
         for dataset in datasets
         for example in dataset.examples
-        if example.grade is not None or (example.masks and recipe.box_weight)
+        if example.grade is not None
+        or (example.masks and (recipe.box_weight or recipe.pasting))
+        or (example.split == "train" and recipe.teachers)
     ]
     if not usable:
         raise DatasetError("No photo has a grade.")

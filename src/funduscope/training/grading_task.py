@@ -19,6 +19,7 @@ from funduscope.training.loop import History, Task, fit
 from funduscope.training.losses import box_loss, focal_loss, ordinal_loss
 from funduscope.training.networks.backbone import ALL_STAGES, Backbone
 from funduscope.training.networks.base import Network, Tensors
+from funduscope.training.pasting import Stamps
 from funduscope.training.recipe import Recipe
 from funduscope.training.sampling import chances, draw
 from funduscope.watcher import Watcher
@@ -34,6 +35,7 @@ class GradingTask(Task):
             photo for photo in photos if photo.example.split == "val" and photo.example.grade is not None
         ]
         self.trunk_cache: TrunkCache | None = None
+        self.stamps = Stamps(self.train) if recipe.pasting else None
         # With no eye that has edema to learn from, a network would learn that there is none.
         self.knows_edema = recipe.edema_weight > 0 and any(photo.example.edema for photo in self.train)
         known = [photo.example.grade for photo in self.train if photo.example.grade is not None]
@@ -58,7 +60,7 @@ class GradingTask(Task):
         if self.trunk_cache:
             views = random.integers(recipe.frozen_views, size=len(photos)).tolist()
             return TrunkOutputs(self.trunk_cache, list(zip(photos, views, strict=True)))
-        return Photos(photos, size, recipe.augment, seed, boxes=recipe.box_weight > 0)
+        return Photos(photos, size, recipe.augment, seed, recipe.box_weight > 0, self.stamps, recipe.pasting)
 
     def begin_epoch(self, epoch: int) -> None:
         for part in self.network.modules():
@@ -66,12 +68,13 @@ class GradingTask(Task):
                 part.freeze(self.network.frozen_stages(self.recipe.stage(epoch)[1]))
 
     def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
+        if self.trunk_cache:
+            return self.judge(self.network.head(batch), batch)
+        return self.judge(self.network(batch["image"], batch.get("features")), batch)
+
+    def judge(self, outputs: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
+        """The loss of a network's outputs against the batch's labels, and what `score` needs."""
         recipe, grade = self.recipe, batch["grade"]
-        outputs = (
-            self.network.head(batch)
-            if self.trunk_cache
-            else self.network(batch["image"], batch.get("features"))
-        )
         weights = None if self.weights is None else self.weights.to(grade.device)
         terms = [
             focal_loss(logits, grade, recipe.focal_gamma, weights)
@@ -83,13 +86,10 @@ class GradingTask(Task):
         if "boxes" in outputs and "boxes" in batch:
             terms.append(recipe.box_weight * box_loss(outputs["boxes"], batch["boxes"]))
         probabilities = torch.stack(self.network.trained_logits(outputs)).float().softmax(2).mean(0)
-        return torch.stack(terms).sum(), {
-            "grade": grade[grade >= 0],
-            "probabilities": probabilities[grade >= 0],
-        }
+        return torch.stack(terms).sum(), {"grade": grade, "probabilities": probabilities}
 
     def score(self, seen: Tensors) -> dict[str, float]:
-        truth, probabilities = seen["grade"].numpy(), seen["probabilities"].numpy()
+        truth, probabilities = (seen[key][seen["grade"] >= 0].numpy() for key in ("grade", "probabilities"))
         ordinal = self.recipe.grade_rule == "cuts"
         guess = (
             (probabilities @ np.arange(self.grades)).round().astype(int)

@@ -5,9 +5,12 @@ import math
 import time
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 import torch
 from lightning import LightningModule, Trainer
@@ -20,6 +23,7 @@ from torch.utils.data import DataLoader, Dataset, Subset
 
 from funduscope.errors import TrainingError
 from funduscope.files import replacing
+from funduscope.screening.pool import cores
 from funduscope.training.networks.base import Tensors
 from funduscope.training.recipe import Schedule
 from funduscope.watcher import SILENT, Watcher
@@ -79,6 +83,10 @@ def weights_as_bytes(network: nn.Module) -> bytes:
     return save({name: value.cpu().contiguous() for name, value in network.state_dict().items()})
 
 
+def _one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
+
+
 class _Loop(LightningModule):
     def __init__(self, task: Task, schedule: Schedule, kept: Path, watcher: Watcher) -> None:
         super().__init__()
@@ -90,10 +98,16 @@ class _Loop(LightningModule):
 
     def _loader(self, data: Dataset[Any], batch_size: int, drop_last: bool = False) -> DataLoader[Any]:
         # On a CPU, loader processes would only take cores from the network.
-        workers = 8 if self.device.type == "cuda" else 0
+        workers = min(12, cores() // self.trainer.world_size) if self.device.type == "cuda" else 0
         # With a generator of its own, making a loader takes no draw from dropout's, resumed or not.
         return DataLoader(
-            data, batch_size, num_workers=workers, drop_last=drop_last, generator=torch.Generator()
+            data,
+            batch_size,
+            num_workers=workers,
+            pin_memory=workers > 0,
+            drop_last=drop_last,
+            worker_init_fn=_one_thread,
+            generator=torch.Generator(),
         )
 
     def train_dataloader(self) -> DataLoader[Any]:
@@ -129,13 +143,15 @@ class _Loop(LightningModule):
             group["lr"] = learning_rate(self.schedule, done / self.schedule.epochs, self.history)
 
     def _step(self, batch: Tensors, split: str) -> Tensor:
-        loss, seen = self.task.step(batch)
-        if not loss.isfinite():
-            raise TrainingError("The loss is no longer a number. Try a lower learning_rate.")
-        self.seen[split].append(
-            {key: value.detach().cpu() for key, value in (seen | {"loss": loss[None]}).items()}
-        )
+        loss, seen = (self._fast_step if split == "train" else self.task.step)(batch)
+        # Nothing is read here, since a GPU would stand idle while it is.
+        self.seen[split].append({key: value.detach() for key, value in (seen | {"loss": loss[None]}).items()})
         return loss
+
+    @cached_property
+    def _fast_step(self) -> Callable[[Tensors], tuple[Tensor, Tensors]]:
+        wanted = self.schedule.compile and self.device.type == "cuda"
+        return torch.compile(self.task.step, dynamic=False) if wanted else self.task.step
 
     def training_step(self, batch: Tensors) -> Tensor:
         return self._step(batch, "train")
@@ -147,7 +163,9 @@ class _Loop(LightningModule):
         row: dict[str, float] = {"epoch": self.current_epoch + 1}
         for split, batches in self.seen.items():
             if batches:
-                seen = {key: torch.cat([batch[key] for batch in batches]) for key in batches[0]}
+                seen = {key: torch.cat([batch[key] for batch in batches]).cpu() for key in batches[0]}
+                if not seen["loss"].isfinite().all():
+                    raise TrainingError("The loss is no longer a number. Try a lower learning_rate.")
                 figures = self.task.score(seen)
                 row[f"{split}_loss"] = float(seen["loss"].mean())
                 row |= {f"{split}_{name}": value for name, value in figures.items()}

@@ -32,6 +32,8 @@ class Augment(_Settings):
     brightness: Share = 0
     camera: Share = 0
     """The share of photos made to look like another camera's."""
+    wear: Share = 0
+    """The share of photos made a little worse."""
 
 
 class Stage(_Settings):
@@ -81,6 +83,7 @@ class Schedule(_Settings):
     patience: int | None = Field(None, ge=1)
     keep: Literal["best", "last"] = "best"
     processes: int = Field(1, ge=1)
+    compile: bool = False
 
 
 class Recipe(Schedule):
@@ -93,9 +96,11 @@ class Recipe(Schedule):
     backbones: tuple[str, ...] = Field((), max_length=2)
     pretrained: bool = True
     start_from: str | None = None
+    teachers: tuple[str, ...] = ()
     frozen_stages: int = Field(0, ge=0, le=5)
     frozen_views: int = Field(4, ge=1)
     dropout: float = Field(0.2, ge=0, lt=1)
+    drop_path: float = Field(0, ge=0, lt=1)
     head_width: int = Field(0, ge=0)
     mirror: bool = False
     pca_variance: float = Field(0.95, gt=0, lt=1)
@@ -107,6 +112,7 @@ class Recipe(Schedule):
     photos_per_epoch: int | None = Field(None, ge=2)
     oversample: Share = 0
     balance_sets: Share = 0
+    pasting: Share = 0
 
     focal_gamma: float = Field(0, ge=0)
     class_weights: bool = False
@@ -126,6 +132,8 @@ class Recipe(Schedule):
         sizes = [self.preprocessing.size, *(stage.size for stage in self.ramp)]
         if self.network == "screening" and any(size % 32 for size in sizes):
             raise ValueError("this network takes picture sizes that are multiples of 32")
+        if (self.teachers or self.pasting) and (self.preprocessing.steps or self.frozen_stages == 5):
+            raise ValueError("teachers and pasting need no preprocessing.steps, and frozen_stages below 5")
         return self
 
     def epoch_length(self, photos: int) -> int:

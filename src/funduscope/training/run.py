@@ -21,12 +21,13 @@ from funduscope.screening.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIG
 from funduscope.screening.screener import Screener
 from funduscope.training.calibration import LEAST, calibrate, raw_outputs
 from funduscope.training.data import Data, gather
+from funduscope.training.distillation import DistillingTask
 from funduscope.training.export import export
 from funduscope.training.grading_task import GradingTask
 from funduscope.training.loop import History, weights_as_bytes
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied
-from funduscope.training.weights import half_precision_weights, starting_network
+from funduscope.training.weights import half_precision_weights, starting_network, trained_network
 from funduscope.watcher import SILENT, Watcher
 
 _CHECKED_PHOTOS = 6
@@ -76,7 +77,9 @@ def fit_model(
 ) -> tuple[ModelFile, History]:
     """Train on `train` and calibrate on `val`. The gate and the maps are the bundled model's."""
     network, parent = starting_network(recipe, data.grades)
-    task = GradingTask(network, recipe, data.grades, data.photos)
+    teachers = [trained_network(Path(folder)) for folder in recipe.teachers]
+    given = network, recipe, data.grades, data.photos
+    task = DistillingTask(*given, [one for one, _ in teachers]) if teachers else GradingTask(*given)
     history = task.fit_phases(folder / "checkpoints", watcher)
     write_table(folder / "history.csv", list(dict.fromkeys(key for row in history for key in row)), history)
     write_file(folder / WEIGHTS, weights_as_bytes(network))
@@ -91,6 +94,8 @@ def fit_model(
 
     bundled, counts = ModelFile.open(), Counter(photo.example.dataset for photo in task.train)
     sets = [TrainingSet(name=one.name, terms=one.terms, photos=counts[one.name]) for one in data.datasets]
+    sources = [model for model in (parent, *(model for _, model in teachers)) if model]
+    inherited = dict.fromkeys(one for model in sources for one in model.card.training_sets if one not in sets)
     card = Card(
         format=FORMAT,
         name=recipe.name,
@@ -104,10 +109,10 @@ def fit_model(
         thresholds=thresholds,
         gate=bundled.card.gate,
         maps=bundled.card.maps,
-        training_sets=(*(parent.card.training_sets if parent else ()), *sets),
-        recipe=recipe.model_dump(mode="json", exclude={"start_from"}),
+        training_sets=(*inherited, *sets),
+        recipe=recipe.model_dump(mode="json", exclude={"start_from", "teachers"}),
     )
-    seen = {photo_key(photo.digest) for photo in task.train} | (parent.trained_on() if parent else set())
+    seen = {photo_key(photo.digest) for photo in task.train}.union(*(one.trained_on() for one in sources))
     members = {name: content for name, content in bundled.members.items() if name in (GATE, MAPS)}
     members |= {GRADER: graph, TRAINED_ON: b"".join(sorted(seen))}
     if recipe.network == "screening":
@@ -127,14 +132,14 @@ def _report(
     if 0 < (seen := int(table["trained_on"].sum())) < len(table):
         notes = [
             *notes,
-            f"The model that this run started from was trained on {seen} of these photos. "
+            f"A model that this run learnt from was trained on {seen} of these photos. "
             "No figure counts them.",
         ]
         table = table.assign(counted=~table["trained_on"])
     elif seen:
         notes = [
             *notes,
-            "The model that this run started from was trained on all these photos, so the figures flatter.",
+            "A model that this run learnt from was trained on all these photos, so the figures flatter.",
         ]
     names = table["dataset"].unique()
     heading = {"model": model, "dataset": ", ".join(names), "split": split, "notes": notes}

@@ -10,15 +10,19 @@ from numpy.typing import NDArray
 from funduscope.training.cache import Cached
 from funduscope.training.recipe import Recipe
 
-_TOO_COARSE = 0.7
 _COARSE_WEIGHT = 0.25
+
+
+def is_coarse(photo: Cached, size: int) -> bool:
+    """Whether the photo holds much less detail than a picture of this size could."""
+    return photo.diameter < 0.7 * size
 
 
 def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.float64]:
     """Each photo's chance in one draw.
 
-    Grades are balanced within each set, so that a set's camera says less about the grade. Where a
-    recipe ramps up the picture size, photos with too little detail for it are drawn less often.
+    Grades are balanced within each set, so that a set's camera says less about the grade. A
+    `screening` network looks for the smallest lesions, so it draws coarse photos less often.
     """
     sets = np.array([photo.example.dataset for photo in photos])
     classes = [(photo.example.dataset, photo.example.grade) for photo in photos]
@@ -27,8 +31,10 @@ def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.f
     for name in np.unique(sets):
         members = sets == name
         weights[members] *= members.sum() ** (1 - recipe.balance_sets) / weights[members].sum()
-    if recipe.ramp:
-        weights[[photo.diameter < _TOO_COARSE * size for photo in photos]] *= _COARSE_WEIGHT
+    if recipe.ramp or recipe.network == "screening":
+        weights[[is_coarse(photo, size) for photo in photos]] *= _COARSE_WEIGHT
+    if not (recipe.teachers or recipe.box_weight):  # a photo without a grade only lends its lesions
+        weights[[photo.example.grade is None for photo in photos]] = 0
     return np.asarray(weights / weights.sum())
 
 

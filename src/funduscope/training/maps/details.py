@@ -23,8 +23,8 @@ from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.inputs import Flatten
 from funduscope.training.recipe import Augment
 
-_PATCH = 160
-_PATCHES_PER_EPOCH = 8000
+_PATCH = 224
+_PATCHES_PER_EPOCH = 24000
 _STEPS = 24
 """Flattened pictures are kept as bytes, with this many steps to a unit."""
 _MOVES = Augment(rotation=180, zoom=0.2, stretch=0.1)

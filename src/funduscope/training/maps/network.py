@@ -49,7 +49,7 @@ class UNet(nn.Module):
 
 def detail_network(pretrained: bool = True) -> UNet:
     """Lesions and vessels, at full resolution."""
-    return UNet("mobilenetv4_conv_small", 4, (64, 32, 16), len(DETAILS), pretrained)
+    return UNet("resnet18", 4, (96, 48, 24), len(DETAILS), pretrained)
 
 
 def whole_network(pretrained: bool = True) -> UNet:

@@ -23,33 +23,26 @@ from funduscope.training.recipe import Schedule
 from funduscope.watcher import SILENT, Watcher
 
 SCHEDULE = Schedule(
-    epochs=16,
-    batch_size=16,
+    epochs=8,
+    batch_size=48,
     optimizer="adamw",
     learning_rate=2e-3,
     weight_decay=0.02,
     schedule="cosine",
-    validate_every=4,
+    validate_every=2,
     keep="last",
 )
 _HEALTHY_PER_SET = 50
 
 
-def train_maps(
-    data: Path, folder: Path, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
-) -> tuple[bytes, Maps]:
-    """`data` holds the public sets. Every eighth training photo of IDRiD and DRIVE is kept for validation."""
+def detail_sources(data: Path) -> tuple[list[tuple[float, list[Marked], int]], list[Marked]]:
+    """Each source's share of the patches, its photos and their number of looks; and the validation photos.
+
+    Those are every eighth training photo of IDRiD and DRIVE.
+    """
     lesions = masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
     vessels = masks.drive(data / "drive", "train")
     val = [*lesions[::8], *vessels[::8]]
-
-    def sheets(photos: Sequence[Marked], looks: int) -> list[Sheet]:
-        kept = [photo for photo in photos if photo not in val]
-        return [
-            make_sheet(photo, looks, seed)
-            for seed, photo in enumerate(watcher.track(kept, len(kept), "Preparing"))
-        ]
-
     # Healthy eyes from other cameras teach that their dust and reflexes are no lesions.
     healthy = [
         Marked(example.path, dict.fromkeys(LESIONS))
@@ -59,12 +52,28 @@ def train_maps(
         ][::7][:_HEALTHY_PER_SET]
     ]
     sources = [
-        (0.52, sheets(lesions, 4)),
-        (0.12, sheets(masks.e_ophtha(data / "e-ophtha-ma"), 1)),
-        (0.14, sheets(vessels, 3)),
-        (0.10, sheets(masks.hrf(data / "hrf"), 2)),
-        (0.12, sheets(healthy, 1)),
+        (0.52, [photo for photo in lesions if photo not in val], 8),
+        (0.12, masks.e_ophtha(data / "e-ophtha-ma"), 1),
+        (0.14, [photo for photo in vessels if photo not in val], 6),
+        (0.10, masks.hrf(data / "hrf"), 2),
+        (0.12, healthy, 1),
     ]
+    return sources, val
+
+
+def train_maps(
+    data: Path, folder: Path, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
+) -> tuple[bytes, Maps]:
+    """`data` holds the public sets."""
+
+    def sheets(photos: Sequence[Marked], looks: int) -> list[Sheet]:
+        return [
+            make_sheet(photo, looks, seed)
+            for seed, photo in enumerate(watcher.track(photos, len(photos), "Preparing"))
+        ]
+
+    marked, val = detail_sources(data)
+    sources = [(share, sheets(photos, looks)) for share, photos, looks in marked]
     val_sheets = [make_sheet(photo, 1, 0) for photo in val]
     torch.manual_seed(schedule.seed)
     details = DetailsTask(sources, val_sheets, schedule.seed)
@@ -72,11 +81,14 @@ def train_maps(
 
     located = [make_view(photo) for photo in masks.idrid_landmarks(data / "idrid", "train")]
     training = [view for index, view in enumerate(located) if index % 8]
+    outlined = [
+        make_view(photo) for photo in masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
+    ]
     torch.manual_seed(schedule.seed)
-    landmarks = LandmarksTask(training, [make_view(photo) for photo in lesions], located[::8], schedule.seed)
+    landmarks = LandmarksTask(training, outlined, located[::8], schedule.seed)
     fit(
         landmarks,
-        schedule.model_copy(update={"epochs": max(1, schedule.epochs // 2)}),
+        schedule.model_copy(update={"batch_size": 16}),
         folder / "landmarks",
         watcher,
     )

@@ -21,13 +21,16 @@ class Backbone(nn.Module):
 
     body: Any
 
-    def __init__(self, name: str, pretrained: bool, levels: int = 1, stages: int = ALL_STAGES) -> None:
+    def __init__(
+        self, name: str, pretrained: bool, levels: int = 1, stages: int = ALL_STAGES, drop_path: float = 0
+    ) -> None:
         super().__init__()
         if not timm.is_model(name):
             raise RecipeError(f"timm has no backbone {name!r}.")
-        cut: dict[str, Any] = {"out_indices": range(stages)} if stages < ALL_STAGES else {}
+        options: dict[str, Any] = {"out_indices": range(stages)} if stages < ALL_STAGES else {}
+        options |= {"drop_path_rate": drop_path} if drop_path else {}
         try:
-            self.body = timm.create_model(name, pretrained=pretrained, features_only=True, **cut)
+            self.body = timm.create_model(name, pretrained=pretrained, features_only=True, **options)
         except Exception as error:  # the hub client's errors share no base class
             raise RecipeError(
                 f"The backbone {name} cannot be had ({type(error).__name__}). "

@@ -16,7 +16,7 @@ class Screening(Network):
     def __init__(self, recipe: Recipe, grades: int) -> None:
         super().__init__()
         self.flatten, self.mirror = Flatten(), recipe.mirror
-        self.backbone = Backbone(recipe.backbone, recipe.pretrained)
+        self.backbone = Backbone(recipe.backbone, recipe.pretrained, drop_path=recipe.drop_path)
         width = 2 * self.backbone.channels[-1]
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)
         self.dropout = nn.Dropout(recipe.dropout)

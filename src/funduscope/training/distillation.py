@@ -1,0 +1,83 @@
+"""Learning from larger graders, which see each picture just as the student does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from funduscope.errors import RecipeError
+from funduscope.training.cache import Cached
+from funduscope.training.grading_task import GradingTask
+from funduscope.training.loop import History
+from funduscope.training.networks.base import Network, Tensors
+from funduscope.training.networks.screening import Screening
+from funduscope.training.recipe import Recipe
+from funduscope.watcher import Watcher
+
+_TEMPERATURE = 2
+_LABELS_SHARE = 0.3
+_CELLS_WEIGHT = 30
+"""A mean over so many cells has a far smaller gradient than a loss on the grade."""
+
+
+def disagreement(student: Tensor, teachers: Sequence[Tensor]) -> Tensor:
+    """T^2 KL(teachers || student), with all logits softened by the temperature T."""
+    taught = torch.stack([(logits / _TEMPERATURE).softmax(1) for logits in teachers]).mean(0)
+    guess = (student / _TEMPERATURE).log_softmax(1)
+    return _TEMPERATURE**2 * functional.kl_div(guess, taught, reduction="batchmean")
+
+
+class DistillingTask(GradingTask):
+    """The student copies the teachers' answers, and predicts every cell of their last feature maps.
+
+    Neither needs a label, so photos without a grade teach too.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        recipe: Recipe,
+        grades: int,
+        photos: Sequence[Cached],
+        teachers: Sequence[Network],
+    ) -> None:
+        super().__init__(network, recipe, grades, photos)
+        if not all(
+            isinstance(one, Screening) and one.grade.out_features == grades for one in (network, *teachers)
+        ):
+            raise RecipeError("A student and its teachers must be `screening` networks on one scale.")
+        self.teachers = nn.ModuleList(teachers).eval().requires_grad_(False)
+        own, *theirs = (one.get_submodule("backbone").channels[-1] for one in (network, *teachers))
+        self.predictor = nn.Conv2d(own, sum(theirs), 1)
+
+    def begin_epoch(self, epoch: int) -> None:
+        super().begin_epoch(epoch)
+        self.teachers.to(self.predictor.weight.device, memory_format=torch.channels_last)
+
+    def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
+        if not self.network.training:
+            return super().step(batch)
+        with torch.no_grad():
+            views = [teacher.trunk(batch["image"]) for teacher in self.teachers]
+            answers = [teacher.head(view) for teacher, view in zip(self.teachers, views, strict=True)]
+            cells = torch.cat([view["map"].float() for view in views], 1)
+            cells = functional.batch_norm(cells, None, None, training=True, eps=1e-3)
+        maps = self.network.trunk(batch["image"])
+        outputs = self.network.head(maps)
+        loss, seen = self.judge(outputs, batch)
+        grade, edema = (
+            disagreement(outputs[name], [answer[name] for answer in answers])
+            for name in ("grade_logits", "edema_logits")
+        )
+        copied = grade + self.recipe.edema_weight * edema
+        predicted = functional.smooth_l1_loss(self.predictor(maps["map"]).float(), cells, beta=3)
+        return _LABELS_SHARE * loss + (1 - _LABELS_SHARE) * copied + _CELLS_WEIGHT * predicted, seen
+
+    def fit_phases(self, folder: Path, watcher: Watcher) -> History:
+        self.network.predictor = self.predictor  # so that it is trained and checkpointed, and no longer
+        try:
+            return super().fit_phases(folder, watcher)
+        finally:
+            del self.network.predictor
