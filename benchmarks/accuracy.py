@@ -2,10 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from common import share, table
+from common import cell, share, table
 
 from funduscope import Screener
 from funduscope.datasets.dataset import GRADE_NAMES
@@ -18,8 +17,33 @@ from funduscope.evaluation.predictions import gather_by, predict
 SETS = ("deepdrid", "aptos", "eyepacs", "odir", "idrid")
 
 
-def cell(figure: dict[str, Any]) -> str:
-    return f"{figure['value']:.3f} ({figure['low']:.3f} to {figure['high']:.3f})"
+def referrals(parts: dict[str, pd.DataFrame]) -> None:
+    rows = []
+    for name, part in parts.items():
+        patients = summarise(gather_by(part, "patient") if part["patient"].notna().any() else part, ())
+        counted, severe = patients["decisions"]["refusals_as_referrals"], part[part["true_grade"] >= 3]
+        refused, missed = (part["status"] != "graded").sum(), (severe["decision"] == "routine").sum()
+        rows.append(
+            [
+                name,
+                patients["n"],
+                cell(counted["sensitivity"]),
+                cell(counted["specificity"]),
+                share(refused, len(part)),
+                f"{missed} of {len(severe)}",
+            ]
+        )
+    table(
+        [
+            "Set",
+            "Patients",
+            "Sensitivity",
+            "Specificity",
+            "Photos refused",
+            "Photos of grade 3 or 4 called routine",
+        ],
+        rows,
+    )
 
 
 def main(data: Path, split: str) -> None:
@@ -52,32 +76,7 @@ def main(data: Path, split: str) -> None:
             for name, one in photos.items()
         ),
     )
-    rows = []
-    for name, part in parts.items():
-        patients = summarise(gather_by(part, "patient") if part["patient"].notna().any() else part, ())
-        counted, severe = patients["decisions"]["refusals_as_referrals"], part[part["true_grade"] >= 3]
-        refused, missed = (part["status"] != "graded").sum(), (severe["decision"] == "routine").sum()
-        rows.append(
-            [
-                name,
-                patients["n"],
-                cell(counted["sensitivity"]),
-                cell(counted["specificity"]),
-                share(refused, len(part)),
-                f"{missed} of {len(severe)}",
-            ]
-        )
-    table(
-        [
-            "Set",
-            "Patients",
-            "Sensitivity",
-            "Specificity",
-            "Photos refused",
-            "Photos of grade 3 or 4 called routine",
-        ],
-        rows,
-    )
+    referrals(parts)
 
     worst, others = graded[graded["true_grade"] == 4], graded[graded["true_grade"] < 3]
     quality = everything[everything["column_quality"].isin(["good", "usable", "reject"])]

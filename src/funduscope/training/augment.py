@@ -32,20 +32,31 @@ def draw_affine(settings: Augment, size: int, random: Generator) -> NDArray[Any]
 
 
 def augment(image: Pixels, affine: NDArray[Any], settings: Augment, random: Generator) -> Pixels:
-    """Move the picture by `affine` and change its look. The surround stays exactly black."""
-    size = image.shape[1], image.shape[0]
-    inside = cv2.warpAffine(field_mask(image), affine, size)
-    image = cv2.warpAffine(image, affine, size, flags=cv2.INTER_CUBIC)
+    """Change the picture's look and move it by `affine`. The surround stays exactly black."""
+    restyled, cut = restyle(image, settings, random)
+    return move(restyled, affine, cut)
+
+
+def restyle(image: Pixels, settings: Augment, random: Generator) -> tuple[Pixels, int]:
+    """The picture with another look, and how many rows a sensor cuts off above and below."""
+    inside, cut = field_mask(image), 0
     if settings.brightness:
         image = cv2.convertScaleAbs(image, alpha=1 + random.uniform(-1, 1) * settings.brightness)
     if random.random() < settings.camera:
         image = imitate_camera(image, random)
-        if random.random() < 0.2:  # a sensor that cuts the field off
+        if random.random() < 0.2:
             cut = round(len(image) * random.uniform(0.04, 0.12))
-            inside[:cut] = inside[-cut:] = 0
     if settings.wear and random.random() < settings.wear:
         image = wear(image, random)
-    return cv2.copyTo(image, (inside == 255).astype(np.uint8))
+    return cv2.copyTo(image, inside), cut
+
+
+def move(image: Pixels, affine: NDArray[Any], cut: int) -> Pixels:
+    size = image.shape[1], image.shape[0]
+    inside = cv2.warpAffine(field_mask(image), affine, size)
+    inside[:cut] = inside[len(inside) - cut :] = 0
+    moved = cv2.warpAffine(image, affine, size, flags=cv2.INTER_CUBIC)
+    return cv2.copyTo(moved, (inside == 255).astype(np.uint8))
 
 
 def field_mask(image: Pixels) -> NDArray[Any]:

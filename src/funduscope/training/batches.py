@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
 from funduscope.datasets.dataset import REFERABLE_GRADE, Example
-from funduscope.training.augment import augment, draw_affine, shrink
+from funduscope.training.augment import draw_affine, move, restyle, shrink
 from funduscope.training.cache import Cached
 from funduscope.training.pasting import Stamps
 from funduscope.training.recipe import Augment
@@ -48,6 +48,8 @@ class Photos(Dataset[dict[str, Any]]):
     boxes: bool = False
     stamps: Stamps | None = None
     pasting: float = 0
+    unmoved: bool = False
+    """Leave the moving to whoever takes the item, which then holds its `affine` and `cut`."""
 
     def __len__(self) -> int:
         return len(self.photos)
@@ -66,7 +68,12 @@ class Photos(Dataset[dict[str, Any]]):
         item["image"] = shrink(item["image"], self.size)
         if self.settings:
             affine = draw_affine(self.settings, self.size, random)
-            item["image"] = augment(item["image"], affine, self.settings, random)
+            image, cut = restyle(item["image"], self.settings, random)
+            item |= (
+                {"image": image, "affine": affine, "cut": cut}
+                if self.unmoved
+                else {"image": move(image, affine, cut)}
+            )
         lesions = item.pop("lesions", np.zeros((self.size, self.size), np.uint8))
         if self.boxes:
             moved = cv2.warpAffine(

@@ -32,7 +32,11 @@ def raw_outputs(graph: bytes, inputs: Iterable[Mapping[str, Any]]) -> dict[str, 
 
 
 def calibrate(
-    outputs: Mapping[str, Array], examples: Sequence[Example], sensitivity: float, cuts: bool
+    outputs: Mapping[str, Array],
+    examples: Sequence[Example],
+    sensitivity: float,
+    cuts: bool,
+    highest_refer: float = 0.5,
 ) -> tuple[Calibration | None, Thresholds]:
     """With too few photos the model stays uncalibrated, and gets cautious fixed thresholds."""
     grade = np.array([example.grade for example in examples])
@@ -45,12 +49,12 @@ def calibrate(
     refer = urgent = 0.25
     if calibration:
         chance = sigmoid(used.slope * referable_logit(outputs, used) + used.intercept)
-        refer = _threshold(chance, sick, examples, sensitivity)
+        refer = referral_threshold(chance, sick, examples, sensitivity)
     if (grade == grades - 1).sum() >= LEAST:
         urgent = np.quantile(probabilities[grade == grades - 1, -1], 1 - _URGENT_SENSITIVITY, method="lower")
     return calibration, Thresholds(
         grade_cuts=_cuts(probabilities @ np.arange(grades), grade, sets, grades) if cuts else None,
-        refer=round(float(np.clip(refer, 0.02, 0.5)), 4),
+        refer=round(float(np.clip(refer, 0.02, highest_refer)), 4),
         urgent=round(float(np.clip(urgent, 0.05, 0.5)), 4),
         clear=0.8,
     )
@@ -78,7 +82,7 @@ def _fit(outputs: Mapping[str, Array], grade: Array, sick: Array) -> Calibration
     return first.model_copy(update={"slope": float(np.exp(log_slope)), "intercept": float(intercept)})
 
 
-def _threshold(chance: Array, sick: Array, examples: Sequence[Example], sensitivity: float) -> float:
+def referral_threshold(chance: Array, sick: Array, examples: Sequence[Example], sensitivity: float) -> float:
     """The highest that refers this share of referable patients. Each set weighs the same, easy or hard."""
     photos = pd.DataFrame([example.group for example in examples], columns=["set", "patient"]).assign(
         chance=chance, sick=sick

@@ -15,6 +15,7 @@ from funduscope.evaluation.metrics import accuracy, auc, confusion, qwk
 from funduscope.training.batches import Photos
 from funduscope.training.cache import Cached, cache_folder
 from funduscope.training.frozen import TrunkCache, TrunkOutputs
+from funduscope.training.gpu_moves import move_batch
 from funduscope.training.loop import History, Task, fit
 from funduscope.training.losses import box_loss, focal_loss, ordinal_loss
 from funduscope.training.networks.backbone import ALL_STAGES, Backbone
@@ -35,6 +36,7 @@ class GradingTask(Task):
             photo for photo in photos if photo.example.split == "val" and photo.example.grade is not None
         ]
         self.trunk_cache: TrunkCache | None = None
+        self.moves_batches = torch.cuda.is_available()
         self.stamps = Stamps(self.train) if recipe.pasting else None
         # With no eye that has edema to learn from, a network would learn that there is none.
         self.knows_edema = recipe.edema_weight > 0 and any(photo.example.edema for photo in self.train)
@@ -60,12 +62,26 @@ class GradingTask(Task):
         if self.trunk_cache:
             views = random.integers(recipe.frozen_views, size=len(photos)).tolist()
             return TrunkOutputs(self.trunk_cache, list(zip(photos, views, strict=True)))
-        return Photos(photos, size, recipe.augment, seed, recipe.box_weight > 0, self.stamps, recipe.pasting)
+        return Photos(
+            photos,
+            size,
+            recipe.augment,
+            seed,
+            recipe.box_weight > 0,
+            self.stamps,
+            recipe.pasting,
+            self.moves_batches,
+        )
 
     def begin_epoch(self, epoch: int) -> None:
         for part in self.network.modules():
             if isinstance(part, Backbone):
                 part.freeze(self.network.frozen_stages(self.recipe.stage(epoch)[1]))
+
+    def finish_batch(self, batch: Tensors) -> Tensors:
+        if "affine" in batch:
+            batch["image"] = move_batch(batch["image"], batch.pop("affine"), batch.pop("cut"))
+        return batch
 
     def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         if self.trunk_cache:

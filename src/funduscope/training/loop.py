@@ -54,6 +54,10 @@ class Task(ABC):
     def score(self, seen: Tensors) -> dict[str, float]:
         """Figures for a whole epoch. The first is the one to improve."""
 
+    def finish_batch(self, batch: Tensors) -> Tensors:
+        """Do what is left to do to a batch once it is on the device."""
+        return batch
+
     def begin_epoch(self, epoch: int) -> None:  # noqa: B027
         """Freeze or thaw parts of the network."""
 
@@ -141,6 +145,9 @@ class _Loop(LightningModule):
         done = self.current_epoch + (batch_idx + 0.5) / self.trainer.num_training_batches
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = learning_rate(self.schedule, done / self.schedule.epochs, self.history)
+
+    def on_after_batch_transfer(self, batch: Tensors, dataloader_idx: int) -> Tensors:
+        return self.task.finish_batch(batch)
 
     def _step(self, batch: Tensors, split: str) -> Tensor:
         loss, seen = (self._fast_step if split == "train" else self.task.step)(batch)

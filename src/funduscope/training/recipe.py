@@ -103,6 +103,7 @@ class Recipe(Schedule):
     drop_path: float = Field(0, ge=0, lt=1)
     head_width: int = Field(0, ge=0)
     mirror: bool = False
+    canonical: bool = False
     pca_variance: float = Field(0.95, gt=0, lt=1)
     capsules: Capsules = Capsules()
 
@@ -122,6 +123,7 @@ class Recipe(Schedule):
 
     grade_rule: Literal["cuts", "argmax"] = "argmax"
     sensitivity: float = Field(0.95, gt=0, le=1)
+    highest_refer: float = Field(0.5, ge=0.02, le=0.5)
     search: dict[str, Range] = Field(default_factory=dict)
 
     @pydantic.model_validator(mode="after")

@@ -89,7 +89,11 @@ def fit_model(
     graph = export(network, samples, ["grade_logits", "evidence", *["edema_logits"] * bool(with_edema)])
     outputs = raw_outputs(graph, (photo.inputs() for photo in task.val))
     calibration, thresholds = calibrate(
-        outputs, [photo.example for photo in task.val], recipe.sensitivity, recipe.grade_rule == "cuts"
+        outputs,
+        [photo.example for photo in task.val],
+        recipe.sensitivity,
+        recipe.grade_rule == "cuts",
+        recipe.highest_refer,
     )
 
     bundled, counts = ModelFile.open(), Counter(photo.example.dataset for photo in task.train)

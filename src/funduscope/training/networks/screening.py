@@ -6,8 +6,12 @@ from torch.nn import functional
 
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
-from funduscope.training.networks.inputs import Flatten
+from funduscope.training.networks.inputs import Flatten, as_planes
 from funduscope.training.recipe import Recipe
+
+
+def _mirrored(pictures: Tensor, which: Tensor) -> Tensor:
+    return torch.where(which.view(-1, *[1] * (pictures.ndim - 1)), pictures.flip(-1), pictures)
 
 
 class Screening(Network):
@@ -15,7 +19,7 @@ class Screening(Network):
 
     def __init__(self, recipe: Recipe, grades: int) -> None:
         super().__init__()
-        self.flatten, self.mirror = Flatten(), recipe.mirror
+        self.flatten, self.mirror, self.canonical = Flatten(), recipe.mirror, recipe.canonical
         self.backbone = Backbone(recipe.backbone, recipe.pretrained, drop_path=recipe.drop_path)
         width = 2 * self.backbone.channels[-1]
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)
@@ -25,13 +29,23 @@ class Screening(Network):
         nn.init.zeros_(self.edema.weight)
 
     def forward(self, image: Tensor, features: Tensor | None = None) -> Tensors:
-        """With `mirror`, the mean over the picture and its mirror image, so that both get one result."""
-        if self.training or not self.mirror:
+        """Outside training, a picture and its mirror image can be made to get one result.
+
+        `mirror` takes the mean over both. `canonical` takes the one that is brighter on the right, in
+        half the time.
+        """
+        if self.training or not (self.mirror or self.canonical):
             return super().forward(image)
         planes = self.flatten(image)
-        plain, mirrored = (self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3)))
-        mirrored["evidence"] = mirrored["evidence"].flip(2)
-        return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
+        if self.mirror:
+            plain, mirrored = (self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3)))
+            mirrored["evidence"] = mirrored["evidence"].flip(2)
+            return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
+        with torch.autocast(image.device.type, enabled=False):
+            columns = as_planes(image)[:, 1].sum(1)
+            turn = (columns * torch.linspace(-1, 1, int(image.shape[2]), device=image.device)).sum(1) < 0
+        outputs = self.head({"map": self.backbone(_mirrored(planes, turn))[-1]})
+        return outputs | {"evidence": _mirrored(outputs["evidence"], turn)}
 
     def trunk(self, image: Tensor) -> Tensors:
         return {"map": self.backbone(self.flatten(image))[-1]}
@@ -39,7 +53,9 @@ class Screening(Network):
     def head(self, maps: Tensors) -> Tensors:
         with torch.autocast(maps["map"].device.type, enabled=False):
             last = maps["map"].float()
-            pooled = self.dropout(self.norm(torch.cat([last.mean((2, 3)), last.amax((2, 3))], 1))) / 4
+            # Compiled, the gradient of amax can be NaN; max cannot be exported.
+            highest = last.flatten(2).max(2).values if self.training else last.amax((2, 3))
+            pooled = self.dropout(self.norm(torch.cat([last.mean((2, 3)), highest], 1))) / 4
             assert self.norm.running_var is not None
             disease = self.grade.weight[1:].mean(0) - self.grade.weight[0]
             weights = (disease / (self.norm.running_var + self.norm.eps).sqrt() / 4).view(2, -1).sum(0)
