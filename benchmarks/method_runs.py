@@ -36,6 +36,11 @@ SHORTER = {
     "retinonet": ("epochs=10",),
 }
 """On APTOS, where the whole schedules would take hours."""
+ORDINAL = (
+    *("learning_rate=5e-4", "schedule=cosine", "epochs=20", "oversample=0.5", "augment.rotation=180"),
+    *("augment.zoom=0.1", "ordinal_weight=0.5", "grade_rule=cuts"),
+)
+"""No paper's settings: what any recipe can be given to aim at QWK."""
 TINY = '[{name="resize", settings={side=28}}, {name="resize", settings={side=256}}, {name="clahe"}]'
 
 
@@ -49,6 +54,7 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
 
     for name, settings in METHODS.items():
         yield f"aptos/{name}", train(name, *settings, *SHORTER.get(name, ()))
+    yield "aptos/swarm-cnn-ordinal", train("swarm-cnn", *ORDINAL)
     for name, settings in METHODS.items():
         yield f"idrid/{name}", train(name, *settings, sets=(data / "idrid",))
     for backbone in BACKBONES:
@@ -72,6 +78,8 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
     for name in METHODS:
         for home, away in (("aptos", "idrid"), ("idrid", "aptos")):
             yield f"{home}-on-{away}/{name}", ["evaluate", data / away, "--model", runs / home / name]
+    for name in ("aptos", "idrid"):
+        yield f"{name}/bundled", ["evaluate", data / name]
 
 
 def cpu_seconds() -> float:

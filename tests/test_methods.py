@@ -50,10 +50,23 @@ def test_squash():
 
 
 def test_routing_favours_the_class_whose_votes_agree():
-    votes = torch.tensor([[[[1.0, 0], [1, 0]], [[1, 0], [-1, 0]]]])
-    assert route(votes, 1)[0].norm(dim=2).flatten().tolist() == pytest.approx([0.5, 0])
+    # Two voters. Both vote (1, 0) for the first class; for the second, their votes are opposite.
+    primary = torch.tensor([[[[1.0]], [[1.0]]]])
+    voting = torch.tensor([[[[1.0, 0]], [[1, 0]]], [[[1, 0]], [[-1, 0]]]])
+    assert route(primary, voting, 1)[0].norm(dim=2).flatten().tolist() == pytest.approx([0.5, 0])
     # The first round's capsule has length 0.5, so each voter's logit for it becomes 0.5.
-    assert route(votes, 2)[1][0, 0].tolist() == pytest.approx([1 / (1 + math.exp(-0.5))] * 2)
+    assert route(primary, voting, 2)[1][0, :, 0, 0].tolist() == pytest.approx([1 / (1 + math.exp(-0.5))] * 2)
+
+
+def test_routing_equals_routing_with_every_vote_written_out():
+    torch.manual_seed(0)
+    primary, voting = torch.randn(2, 3, 4, 5), torch.randn(6, 3, 5, 7) / 4
+    votes = (primary[:, None] @ voting).flatten(2, 3)
+    logits = torch.zeros(votes.shape[:3])
+    for _ in range(3):
+        capsules = squash((logits.softmax(1)[..., None] * votes).sum(2))
+        logits = logits + (votes * capsules[:, :, None]).sum(3)
+    assert torch.allclose(route(primary, voting, 3)[0], capsules, atol=1e-5)
 
 
 @pytest.mark.parametrize("fusion", ["fixed", "dense", "stochastic"])

@@ -73,6 +73,6 @@ class TrunkOutputs(Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         photo, view = self.views[index]
-        maps = {key: value.float() for key, value in load_file(self.cache.file(photo, view)).items()}
+        maps = load_file(self.cache.file(photo, view))
         features = photo.inputs(["features"]) if self.cache.recipe.preprocessing.features else {}
         return maps | features | labels(photo.example)

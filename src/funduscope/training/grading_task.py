@@ -81,7 +81,7 @@ class GradingTask(Task):
     def finish_batch(self, batch: Tensors) -> Tensors:
         if "affine" in batch:
             batch["image"] = move_batch(batch["image"], batch.pop("affine"), batch.pop("cut"))
-        return batch
+        return {key: value.float() if value.dtype == torch.half else value for key, value in batch.items()}
 
     def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         if self.trunk_cache:
@@ -138,7 +138,8 @@ class GradingTask(Task):
                     )
                     self.trunk_cache.fill(network, self.train, recipe.frozen_views)
                     self.trunk_cache.fill(network, self.val, 1)
-                network.begin_phase(DataLoader(self._plain(self.train, recipe.preprocessing.size), 64))
+                items = DataLoader(self._plain(self.train, recipe.preprocessing.size), 64)
+                network.begin_phase(map(self.finish_batch, items))
                 schedule = recipe.model_copy(update={"epochs": max(1, round(share * recipe.epochs))})
                 rows = fit(self, schedule, folder / f"phase-{network.phase + 1}", watcher)
             history += [

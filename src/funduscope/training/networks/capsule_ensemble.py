@@ -21,14 +21,18 @@ def squash(vectors: Tensor) -> Tensor:
     return vectors * (squared + 1e-12).sqrt() / (1 + squared)
 
 
-def route(votes: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
-    """Routing by agreement. Votes are N x classes x voters x size; gives class capsules and couplings."""
-    agreement = torch.zeros_like(votes[..., 0])
+def route(primary: Tensor, voting: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
+    """Routing by agreement. Gives the class capsules, and the couplings as N x kinds x classes x places.
+
+    `primary` is N x kinds x places x size, and `voting` classes x kinds x size x class size. A vote is
+    their product. Votes are linear, so sums over places come first, and no vote is ever written out.
+    """
+    agreement = torch.zeros_like(primary[:, :, None, :, 0]).repeat(1, 1, len(voting), 1)
     for iteration in range(iterations):
-        coupling = agreement.softmax(1)
-        capsules = squash((coupling[:, :, None] @ votes)[:, :, 0])
+        coupling = agreement.softmax(2)
+        capsules = squash(torch.einsum("nkcs,ckst->nct", coupling @ primary, voting))
         if iteration < iterations - 1:
-            agreement = agreement + (votes @ capsules[..., None])[..., 0]
+            agreement = agreement + torch.einsum("nct,ckst->nkcs", capsules, voting) @ primary.transpose(2, 3)
     return capsules, coupling
 
 
@@ -61,19 +65,14 @@ class _Stream(nn.Module):
             .reshape(count, self.settings.kinds, self.settings.primary_size, -1)
             .transpose(2, 3)
         )
-        votes = (primary[:, None] @ self.voting).flatten(2, 3) / int(height * width) ** 0.5
-        capsules, coupling = route(votes, self.settings.routing)
+        voting = self.voting / int(height * width) ** 0.5
+        capsules, coupling = route(primary, voting, self.settings.routing)
         # A capsule is at most 1 long; the factor gives the dense layer inputs of about unit size.
         outputs = {"logits": self.classify(capsules.flatten(1) * self.settings.class_size**0.5)}
         if not self.training:
-            shares = (
-                (coupling[..., None] * votes)
-                .view(count, len(self.voting), self.settings.kinds, height, width, -1)
-                .sum(2)
-            )
-            outputs["evidence"] = class_activation(
-                self.classify, shares.permute(0, 1, 4, 2, 3).flatten(1, 2) * int(height * width)
-            )
+            coupled = coupling[..., None] * primary[:, :, None]
+            shares = torch.einsum("nkcps,ckst->nctp", coupled, voting).reshape(count, -1, height, width)
+            outputs["evidence"] = class_activation(self.classify, shares * int(height * width))
             outputs["primary_capsules"] = primary.norm(dim=3).view(count, -1, height, width)
             outputs["class_capsules"] = capsules.norm(dim=2)
         return outputs

@@ -38,7 +38,9 @@ class Screening(Network):
             return super().forward(image)
         planes = self.flatten(image)
         if self.mirror:
-            plain, mirrored = (self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3)))
+            plain, mirrored = (
+                self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3))
+            )
             mirrored["evidence"] = mirrored["evidence"].flip(2)
             return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
         with torch.autocast(image.device.type, enabled=False):
