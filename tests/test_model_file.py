@@ -15,7 +15,7 @@ from funduscope.screening.decision import decide
 from funduscope.screening.findings import interpret
 from funduscope.screening.gate import Refusal
 from funduscope.screening.model_file import BUNDLED, ModelFile
-from funduscope.screening.runtime import Session
+from funduscope.screening.runtime import Session, onnxruntime
 
 
 def rewritten(path, model, card=None, **members):
@@ -67,6 +67,21 @@ def test_external_weights_are_never_loaded(tmp_path, monkeypatch):
     onnx.save(model, "graph.onnx", save_as_external_data=True, location="outside.bin")
     with pytest.raises(ModelError, match="outside the model file"):
         Session((tmp_path / "graph.onnx").read_bytes(), "grader")
+
+
+def test_the_gpu_build_grades_on_a_machine_without_a_card(screener, monkeypatch):
+    expected, real, asked = screener.grade(DEMO), onnxruntime.InferenceSession, []
+
+    def session(graph, options, providers, **rest):
+        asked.append(providers[0])
+        if "CUDAExecutionProvider" in providers:
+            raise RuntimeError("CUDA failure 100: no CUDA-capable device is detected")
+        return real(graph, options, providers, **rest)
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    assert Screener().grade(DEMO) == expected
+    assert asked[:2] == ["CUDAExecutionProvider", "CPUExecutionProvider"]
 
 
 JSON = st.recursive(

@@ -1,6 +1,7 @@
 """The loop and the commands around it, on drawn eyes and tiny networks."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -95,6 +96,7 @@ def test_each_recipe_ends_in_a_model_that_grades_and_explains(drawn_set, tmp_pat
     assert {file.name for file in (tmp_path / "why/demo").iterdir()} == {"grad-cam-3.png", *capsules}
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA does not repeat its sums bit for bit")
 def test_a_broken_run_resumes_to_the_same_weights(drawn_set, tmp_path):
     class Interrupt(Watcher):
         def say(self, message):
@@ -147,6 +149,7 @@ def test_two_processes_train_one_model(drawn_set, tmp_path):
         ],
         capture_output=True,
         text=True,
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
     )
     assert said.returncode == 0, said.stderr
     steps = torch.load(tmp_path / "checkpoints/phase-1/last.ckpt")["global_step"]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import onnxruntime
@@ -10,6 +11,15 @@ from numpy.typing import NDArray
 from funduscope.errors import ModelError
 
 onnxruntime.disable_telemetry_events()  # Windows builds also report through the system's tracing
+
+
+def _open(graph: bytes, options: Any) -> Any:
+    """On CUDA where that works. The GPU build also runs on machines with no card, or a full one."""
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        with suppress(Exception):
+            providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+            return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
 
 
 class Session:
@@ -24,10 +34,8 @@ class Session:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A graph may name other files for its weights. There are none under the null device.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-        available = onnxruntime.get_available_providers()
-        providers = [kind for kind in ("CUDAExecutionProvider", "CPUExecutionProvider") if kind in available]
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
+            self._session = _open(graph, options)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(
                 f"The model's {name} is damaged, or needs files outside the model file."

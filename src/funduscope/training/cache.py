@@ -74,7 +74,7 @@ def _cached(example: Example, preprocessing: Preprocessing, folder: Path) -> Cac
 
 def _arrays(data: bytes, example: Example, preprocessing: Preprocessing) -> dict[str, Any]:
     prepared = prepare(data, preprocessing)
-    arrays = prepared.inputs | {
+    arrays: dict[str, Any] = prepared.inputs | {
         "diameter": prepared.field.diameter(prepared.photo.size),
         "fingerprint": fingerprint(prepared.square),
     }

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from funduscope.errors import RecipeError
+from funduscope.screening.model_file import ModelFile
 from funduscope.training.cache import Cached
 from funduscope.training.grading_task import GradingTask
 from funduscope.training.loop import History
@@ -41,20 +42,28 @@ class DistillingTask(GradingTask):
         recipe: Recipe,
         grades: int,
         photos: Sequence[Cached],
-        teachers: Sequence[Network],
+        teachers: Sequence[tuple[Network, ModelFile]],
     ) -> None:
         super().__init__(network, recipe, grades, photos)
-        if not all(
-            isinstance(one, Screening) and one.grade.out_features == grades for one in (network, *teachers)
-        ):
-            raise RecipeError("A student and its teachers must be `screening` networks on one scale.")
-        self.teachers = nn.ModuleList(teachers).eval().requires_grad_(False)
-        own, *theirs = (one.get_submodule("backbone").channels[-1] for one in (network, *teachers))
-        self.predictor = nn.Conv2d(own, sum(theirs), 1)
+        self.teachers = [
+            teacher.requires_grad_(False)
+            for teacher, model in teachers
+            if isinstance(teacher, Screening)
+            and model.card.grades == grades
+            and not model.card.preprocessing.steps
+        ]
+        if len(self.teachers) < len(teachers) or not isinstance(network, Screening):
+            raise RecipeError(
+                "Student and teachers must be `screening` networks on one scale, with no preprocessing.steps."
+            )
+        self.copies_edema = all("edema_logits" in model.card.outputs for _, model in teachers)
+        channels = sum(teacher.backbone.channels[-1] for teacher in self.teachers)
+        self.predictor = nn.Conv2d(network.backbone.channels[-1], channels, 1)
 
     def begin_epoch(self, epoch: int) -> None:
         super().begin_epoch(epoch)
-        self.teachers.to(self.predictor.weight.device, memory_format=torch.channels_last)
+        for teacher in self.teachers:
+            teacher.to(self.predictor.weight.device).to(memory_format=torch.channels_last)
 
     def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
         if not self.network.training:
@@ -71,7 +80,7 @@ class DistillingTask(GradingTask):
             disagreement(outputs[name], [answer[name] for answer in answers])
             for name in ("grade_logits", "edema_logits")
         )
-        copied = grade + self.recipe.edema_weight * edema
+        copied = grade + self.copies_edema * self.recipe.edema_weight * edema
         predicted = functional.smooth_l1_loss(self.predictor(maps["map"]).float(), cells, beta=3)
         return _LABELS_SHARE * loss + (1 - _LABELS_SHARE) * copied + _CELLS_WEIGHT * predicted, seen
 

@@ -75,7 +75,7 @@ class Stamps:
         for kind in chosen:
             # The plainer ones come more often: a grader would overlook the faintest, were they alone.
             place = int(len(self.kinds[kind]) * random.random() ** 0.5)
-            stamp = np.rot90(self.kinds[kind][place], random.integers(4))
+            stamp = np.rot90(self.kinds[kind][place], int(random.integers(4)))
             angle, distance = random.uniform(0, 2 * np.pi), _REACH * random.random() ** 0.5
             centre = len(image) * (0.5 + distance * np.array([np.sin(angle), np.cos(angle)]))
             top, left = (centre - np.array(stamp.shape[:2]) / 2).astype(int)

@@ -21,13 +21,12 @@ from funduscope.screening.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIG
 from funduscope.screening.screener import Screener
 from funduscope.training.calibration import LEAST, calibrate, raw_outputs
 from funduscope.training.data import Data, gather
-from funduscope.training.distillation import DistillingTask
 from funduscope.training.export import export
-from funduscope.training.grading_task import GradingTask
 from funduscope.training.loop import History, weights_as_bytes
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied
-from funduscope.training.weights import half_precision_weights, starting_network, trained_network
+from funduscope.training.tasks import grading_task
+from funduscope.training.weights import half_precision_weights
 from funduscope.watcher import SILENT, Watcher
 
 _CHECKED_PHOTOS = 6
@@ -76,15 +75,13 @@ def fit_model(
     data: Data, recipe: Recipe, folder: Path, watcher: Watcher = SILENT
 ) -> tuple[ModelFile, History]:
     """Train on `train` and calibrate on `val`. The gate and the maps are the bundled model's."""
-    network, parent = starting_network(recipe, data.grades)
-    teachers = [trained_network(Path(folder)) for folder in recipe.teachers]
-    given = network, recipe, data.grades, data.photos
-    task = DistillingTask(*given, [one for one, _ in teachers]) if teachers else GradingTask(*given)
+    task, sources = grading_task(recipe, data)
+    network = task.network
     history = task.fit_phases(folder / "checkpoints", watcher)
     write_table(folder / "history.csv", list(dict.fromkeys(key for row in history for key in row)), history)
     write_file(folder / WEIGHTS, weights_as_bytes(network))
 
-    with_edema = task.knows_edema or (parent and "edema_logits" in parent.card.outputs)
+    with_edema = task.knows_edema or (sources and all("edema_logits" in one.card.outputs for one in sources))
     samples = [photo.inputs() for photo in task.val[:: max(1, len(task.val) // _CHECKED_PHOTOS)]]
     graph = export(network, samples, ["grade_logits", "evidence", *["edema_logits"] * bool(with_edema)])
     outputs = raw_outputs(graph, (photo.inputs() for photo in task.val))
@@ -98,7 +95,6 @@ def fit_model(
 
     bundled, counts = ModelFile.open(), Counter(photo.example.dataset for photo in task.train)
     sets = [TrainingSet(name=one.name, terms=one.terms, photos=counts[one.name]) for one in data.datasets]
-    sources = [model for model in (parent, *(model for _, model in teachers)) if model]
     inherited = dict.fromkeys(one for model in sources for one in model.card.training_sets if one not in sets)
     card = Card(
         format=FORMAT,

@@ -17,12 +17,11 @@ from funduscope.evaluation.plots import as_png, canvas
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
 from funduscope.training.data import Data, gather
-from funduscope.training.grading_task import GradingTask
 from funduscope.training.loop import History
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied
 from funduscope.training.search import Method, Search
-from funduscope.training.weights import starting_network
+from funduscope.training.tasks import grading_task
 from funduscope.watcher import SILENT, Watcher
 
 
@@ -102,14 +101,13 @@ def tune(
 
 
 def _fit(data: Data, recipe: Recipe, folder: Path) -> History:
-    network, _ = starting_network(recipe, data.grades)
-    return GradingTask(network, recipe, data.grades, data.photos).fit_phases(folder, SILENT)
+    return grading_task(recipe, data)[0].fit_phases(folder, SILENT)
 
 
 def _seconds_per_trial(data: Data, recipe: Recipe) -> float:
     """Scaled up from a short epoch. Filling the cache of a frozen trunk, which happens once, is left out."""
     train, val = data.graded("train"), data.graded("val")
-    few = train[: 3 * recipe.batch_size]
+    few = train[: 3 * recipe.batch_size] + [photo for photo in data.photos if photo.example.masks]
     with TemporaryDirectory() as scratch:
         probe = recipe.changed({"epochs": 1, "photos_per_epoch": None, "processes": 1})
         history = _fit(

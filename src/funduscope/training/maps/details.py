@@ -23,12 +23,17 @@ from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.inputs import Flatten
 from funduscope.training.recipe import Augment
 
-_PATCH = 224
-_PATCHES_PER_EPOCH = 24000
 _STEPS = 24
 """Flattened pictures are kept as bytes, with this many steps to a unit."""
 _MOVES = Augment(rotation=180, zoom=0.2, stretch=0.1)
 _RARITY = torch.tensor([4.0, 2.0, 2.0, 2.0, 1.0]).view(1, -1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    backbone: str
+    patch: int
+    patches_per_epoch: int
 
 
 @dataclass(frozen=True)
@@ -82,15 +87,16 @@ class Patches(Dataset[dict[str, Any]]):
 
     sheets: Sequence[Sheet]
     seed: tuple[int, ...] | None = None
+    side: int = SIZE
 
     def __len__(self) -> int:
         return len(self.sheets)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        sheet, side, affine = self.sheets[index], SIZE, np.eye(2, 3)
+        sheet, side, affine = self.sheets[index], self.side, np.eye(2, 3)
         look, gain = sheet.looks[0], np.full(3, 1 / _STEPS, np.float32)
         if self.seed:
-            random, side = np.random.default_rng([*self.seed, index]), _PATCH
+            random = np.random.default_rng([*self.seed, index])
             centre = random.uniform(0.12, 0.88, 2) * SIZE
             if sheet.places and random.random() < 0.65:
                 places = sheet.places[random.integers(len(sheet.places))]
@@ -110,17 +116,19 @@ class Patches(Dataset[dict[str, Any]]):
 
 class DetailsTask(Task):
     def __init__(
-        self, sources: Sequence[tuple[float, Sequence[Sheet]]], val: Sequence[Sheet], seed: int
+        self, plan: Plan, sources: Sequence[tuple[float, Sequence[Sheet]]], val: Sequence[Sheet], seed: int
     ) -> None:
         """Each source is a share of the patches, and the sheets that they are cut from."""
-        self.network, self.val, self.seed = detail_network(), val, seed
+        self.network, self.plan, self.val, self.seed = detail_network(plan.backbone), plan, val, seed
         self.sheets = [sheet for _, sheets in sources for sheet in sheets]
         self.chance = np.array([share / len(sheets) for share, sheets in sources for _ in sheets])
 
     def training_data(self, epoch: int) -> Dataset[Any]:
         random = np.random.default_rng([self.seed, epoch])
-        drawn = random.choice(len(self.sheets), _PATCHES_PER_EPOCH, p=self.chance / self.chance.sum())
-        return Patches([self.sheets[index] for index in drawn], (self.seed, epoch))
+        drawn = random.choice(
+            len(self.sheets), self.plan.patches_per_epoch, p=self.chance / self.chance.sum()
+        )
+        return Patches([self.sheets[index] for index in drawn], (self.seed, epoch), self.plan.patch)
 
     def validation_data(self, epoch: int) -> Dataset[Any]:
         return Patches(self.val)

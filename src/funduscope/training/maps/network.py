@@ -1,4 +1,4 @@
-"""Two small U-Nets: one sees fine detail anywhere, the other the whole field at once."""
+"""Small U-Nets: two see fine detail anywhere, and one the whole field at once."""
 
 import torch
 from torch import Tensor, nn
@@ -47,9 +47,10 @@ class UNet(nn.Module):
         return functional.pixel_shuffle(self.last(cells), 2)
 
 
-def detail_network(pretrained: bool = True) -> UNet:
+def detail_network(backbone: str, pretrained: bool = True) -> UNet:
     """Lesions and vessels, at full resolution."""
-    return UNet("resnet18", 4, (96, 48, 24), len(DETAILS), pretrained)
+    widths = (96, 48, 24) if backbone == "resnet18" else (64, 32, 16)
+    return UNet(backbone, 4, widths, len(DETAILS), pretrained)
 
 
 def whole_network(pretrained: bool = True) -> UNet:
@@ -58,18 +59,18 @@ def whole_network(pretrained: bool = True) -> UNet:
 
 
 class MapsNetwork(nn.Module):
-    """Both, as the one graph that is exported."""
+    """All three, as the one graph that is exported."""
 
-    def __init__(self, details: nn.Module, whole: nn.Module) -> None:
+    def __init__(self, first: nn.Module, second: nn.Module, whole: nn.Module) -> None:
         super().__init__()
-        self.flatten, self.details, self.whole = Flatten(), details, whole
+        self.flatten, self.first, self.second, self.whole = Flatten(), first, second, whole
 
     def forward(self, image: Tensor) -> Tensors:
         small = functional.avg_pool2d(image.permute(0, 3, 1, 2).float(), SIZE // WHOLE_SIZE).permute(
             0, 2, 3, 1
         )
         whole = self.whole(self.flatten(small))
-        # Lesions are sharper and surer in the mean of a picture and its half turn.
+        # Lesions are sharper and surer in the mean of two networks, one of them shown the half turn.
         planes = self.flatten(image)
-        details = self.details(planes).sigmoid() + self.details(planes.flip(2, 3)).flip(2, 3).sigmoid()
+        details = self.first(planes).sigmoid() + self.second(planes.flip(2, 3)).flip(2, 3).sigmoid()
         return {"details": details / 2, "disc": torch.sigmoid(whole[:, 0]), "landmark_logits": whole[:, 1:]}

@@ -1,4 +1,4 @@
-"""Training both halves of the maps network, and setting its thresholds."""
+"""Training the parts of the maps network, and setting its thresholds."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from funduscope.screening.maps import DETAILS
 from funduscope.screening.runtime import Session
 from funduscope.training.export import export
 from funduscope.training.loop import fit
-from funduscope.training.maps.details import DetailsTask, Sheet, make_sheet
+from funduscope.training.maps.details import DetailsTask, Plan, Sheet, make_sheet
 from funduscope.training.maps.landmarks import LandmarksTask, make_view
 from funduscope.training.maps.network import SIZE, MapsNetwork
 from funduscope.training.recipe import Schedule
@@ -24,14 +24,18 @@ from funduscope.watcher import SILENT, Watcher
 
 SCHEDULE = Schedule(
     epochs=8,
-    batch_size=48,
+    batch_size=16,
     optimizer="adamw",
     learning_rate=2e-3,
     weight_decay=0.02,
     schedule="cosine",
-    validate_every=2,
+    validate_every=4,
     keep="last",
 )
+_DETAIL_RUNS = {
+    Plan("resnet18", patch=224, patches_per_epoch=24000): {"batch_size": 48},
+    Plan("mobilenetv4_conv_small", patch=160, patches_per_epoch=8000): {"epochs": 16},
+}
 _HEALTHY_PER_SET = 50
 
 
@@ -61,9 +65,7 @@ def detail_sources(data: Path) -> tuple[list[tuple[float, list[Marked], int]], l
     return sources, val
 
 
-def train_maps(
-    data: Path, folder: Path, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
-) -> tuple[bytes, Maps]:
+def train_maps(data: Path, folder: Path, watcher: Watcher = SILENT) -> tuple[bytes, Maps]:
     """`data` holds the public sets."""
 
     def sheets(photos: Sequence[Marked], looks: int) -> list[Sheet]:
@@ -75,27 +77,27 @@ def train_maps(
     marked, val = detail_sources(data)
     sources = [(share, sheets(photos, looks)) for share, photos, looks in marked]
     val_sheets = [make_sheet(photo, 1, 0) for photo in val]
-    torch.manual_seed(schedule.seed)
-    details = DetailsTask(sources, val_sheets, schedule.seed)
-    fit(details, schedule, folder / "details", watcher)
+    details = []
+    for plan, changes in _DETAIL_RUNS.items():
+        torch.manual_seed(SCHEDULE.seed)
+        task = DetailsTask(plan, sources, val_sheets, SCHEDULE.seed)
+        fit(task, SCHEDULE.model_copy(update=changes), folder / plan.backbone, watcher)
+        details.append(task.network)
 
     located = [make_view(photo) for photo in masks.idrid_landmarks(data / "idrid", "train")]
     training = [view for index, view in enumerate(located) if index % 8]
     outlined = [
         make_view(photo) for photo in masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
     ]
-    torch.manual_seed(schedule.seed)
-    landmarks = LandmarksTask(training, outlined, located[::8], schedule.seed)
-    fit(
-        landmarks,
-        schedule.model_copy(update={"batch_size": 16}),
-        folder / "landmarks",
-        watcher,
-    )
+    torch.manual_seed(SCHEDULE.seed)
+    landmarks = LandmarksTask(training, outlined, located[::8], SCHEDULE.seed)
+    fit(landmarks, SCHEDULE, folder / "landmarks", watcher)
 
     inputs = [prepare(photo.path, Preprocessing(size=SIZE)).inputs for photo in val]
     graph = export(
-        MapsNetwork(details.network, landmarks.whole), inputs[:2], ("details", "disc", "landmark_logits")
+        MapsNetwork(details[0], details[1], landmarks.whole),
+        inputs[:2],
+        ("details", "disc", "landmark_logits"),
     )
     session = Session(graph, "maps")
     chances = [session(one)["details"] for one in inputs]
