@@ -1,6 +1,9 @@
 """The command line. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 
 import typer
@@ -73,6 +76,11 @@ def main() -> None:
     """Exit with 2 for a wrong call, and with 3 if the output cannot be written."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Most objects are modules' and last to the end. Searching them for garbage is a tenth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # slow to look for, and some record what is validated
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin while the networks load
     try:
         app(prog_name="funduscope")
     except FunduscopeError as error:

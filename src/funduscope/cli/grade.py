@@ -53,7 +53,12 @@ def grade(
     if per != "photo":
         screener.model.require_icdr()
 
-    with Journal(output, screener.model.digest(), resume) if output else nullcontext() as journal:
+    worth_keeping = resume or len(batch.inputs.photos) > 1
+    with (
+        Journal(output, screener.model.digest(), resume)
+        if output and worth_keeping
+        else nullcontext() as journal
+    ):
         results = batch.counted(
             grade_stream(
                 screener,
@@ -74,9 +79,9 @@ def grade(
                 for exam in batch.exams(results, rules, date)
                 for row in tables.exam_rows(exam, per == "eye")
             ]
-        if output and journal:
-            tables.write_table(output, columns, rows, via=journal.folder)
-            if resume:
+        if output:
+            tables.write_table(output, columns, rows, via=journal.folder if journal else None)
+            if journal and resume:
                 batch.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
         else:
             show_table(

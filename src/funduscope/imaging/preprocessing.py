@@ -18,7 +18,7 @@ from funduscope.imaging.photo import Photo, Pixels, Source
 from funduscope.imaging.read import read_photo
 
 
-class Step(pydantic.BaseModel, frozen=True, extra="forbid"):
+class Step(pydantic.BaseModel, frozen=True, extra="forbid", defer_build=True):
     """One enhancement step of `imaging.steps`, by name."""
 
     name: str
@@ -46,7 +46,7 @@ class Step(pydantic.BaseModel, frozen=True, extra="forbid"):
         return result
 
 
-class Preprocessing(pydantic.BaseModel, frozen=True, extra="forbid"):
+class Preprocessing(pydantic.BaseModel, frozen=True, extra="forbid", defer_build=True):
     """Cut the field of view out into a black square of `size` pixels, then apply `steps`.
 
     If the steps change the size, the result is scaled back.

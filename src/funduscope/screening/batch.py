@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from funduscope.imaging.photo import Source
 from funduscope.imaging.write import write_pictures
 from funduscope.screening.identity import Namer
+from funduscope.screening.model_file import MAPS
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
 from funduscope.screening.result import Result
 from funduscope.screening.screener import Screener
@@ -69,14 +70,15 @@ def grade_stream(
     rest = iter(sources)
     first = list(islice(rest, max(2, workers or cores())))
     pool: Pool
+    model = screener.model if maps else screener.model.without(MAPS)
     if ray:
         from funduscope.screening.cluster import Cluster
 
-        pool = Cluster(screener.model, ray, workers)
+        pool = Cluster(model, ray, workers)
     elif len(first) < 2:
         pool = InProcess(screener)
     else:
-        pool = Processes(screener.model, min(cores() if workers is None else workers, len(first)))
+        pool = Processes(model, min(cores() if workers is None else workers, len(first)))
 
     def grade(job: tuple[Source, Path | None]) -> Result:
         source, folder = job

@@ -81,6 +81,12 @@ class ModelFile:
         card = self.card.model_copy(update={member.removesuffix(".onnx"): settings})
         return replace(self, card=card, members={**self.members, member: graph}).stamped()
 
+    def without(self, *members: str) -> Self:
+        """A lighter copy, for a process that needs no more. It is not fit to save."""
+        return replace(
+            self, members={name: data for name, data in self.members.items() if name not in members}
+        )
+
     def trained_on(self) -> set[bytes]:
         """The `photo_key` of every photo that the grader was fitted to."""
         keys = self.members.get(TRAINED_ON, b"")

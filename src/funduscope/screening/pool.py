@@ -6,7 +6,7 @@ from typing import Protocol
 
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
-from funduscope.screening.model_file import GATE, GRADER, MAPS, ModelFile
+from funduscope.screening.model_file import TRAINED_ON, WEIGHTS, ModelFile
 from funduscope.screening.screener import Examined, Screener
 from funduscope.screening.worker import Worker, examine_in_batch
 
@@ -24,12 +24,6 @@ class Pool(Protocol):
 def cores() -> int:
     """Those that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def networks_only(model: ModelFile) -> ModelFile:
-    return ModelFile(
-        model.card, {name: data for name, data in model.members.items() if name in (GRADER, GATE, MAPS)}
-    )
 
 
 class InProcess:
@@ -54,7 +48,7 @@ class Processes:
         self.size = cores() if workers is None else workers
         if self.size < 1:
             raise UsageError("There must be at least one worker.")
-        self._workers = [Worker(networks_only(model)) for _ in range(self.size)]
+        self._workers = [Worker(model.without(WEIGHTS, TRAINED_ON)) for _ in range(self.size)]
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)

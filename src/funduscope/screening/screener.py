@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -95,7 +96,7 @@ class Screener:
             return Examined(unreadable(str(error), self.card.label).model_copy(update={"sha256": digest}))
 
     def _frame(self, source: Source, index: int) -> _Frame:
-        card = self.card
+        card, loading = self.card, self._grader
         prepared = prepare(source, card.preprocessing, index)
         photo, tags = prepared.photo, prepared.photo.tags
         # The gate's view must not depend on the grader's size, since every model shares the gate.
@@ -104,7 +105,7 @@ class Screener:
             view = prepare(source, Preprocessing(size=2 * card.gate.size), index).square
         seen = self._gate({"image": gate_input(view, card.gate.size)})
         verdict = judge(seen, card.gate, prepared.field.diameter(photo.size), tags.other_modality)
-        outputs = self._grader(prepared.inputs)
+        outputs = loading.result()(prepared.inputs)
         if np.shape(outputs.get("grade_logits", ())) != (card.grades,):
             raise ModelError(f"The model's {GRADER} does not give the {card.grades} grades of its card.")
         findings = interpret(outputs, card.calibration, card.thresholds)
@@ -142,8 +143,12 @@ class Screener:
         return Session(self.model.members[member], member, threads)
 
     @cached_property
-    def _grader(self) -> "Session":
-        return self._session(GRADER)
+    def _grader(self) -> Future["Session"]:
+        """It loads while the first photo is decoded and the gate loads."""
+        executor = ThreadPoolExecutor(1)
+        loading = executor.submit(self._session, GRADER)
+        executor.shutdown(wait=False)
+        return loading
 
     @cached_property
     def _gate(self) -> "Session":

@@ -18,6 +18,7 @@ from funduscope.errors import DatasetError, PhotoError
 from funduscope.files import replacing
 from funduscope.imaging.preprocessing import Preprocessing, prepare
 from funduscope.imaging.read import read_file
+from funduscope.screening.pool import cores
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def fill_cache(examples: Sequence[Example], preprocessing: Preprocessing) -> Ite
     settings = preprocessing.model_dump_json(exclude_defaults=True) + str(preprocessing.version)
     folder = cache_folder() / hashlib.sha256(settings.encode()).hexdigest()[:16]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         yield from pool.map(partial(_cached, preprocessing=preprocessing, folder=folder), examples)
 
 

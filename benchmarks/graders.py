@@ -1,22 +1,26 @@
-"""What 8-bit activations would gain and cost the bundled grader: python benchmarks/int8.py DATASET"""
+"""Slower and smaller forms of the bundled grader, on `val`: python benchmarks/graders.py DATASET..."""
 
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from common import table
 
 from funduscope.datasets.dataset import Dataset
-from funduscope.datasets.load import load_dataset
+from funduscope.datasets.load import load_datasets
 from funduscope.evaluation.paired import paired_figures
 from funduscope.evaluation.predictions import predict
 from funduscope.imaging.preprocessing import prepare
 from funduscope.screening.model_file import GRADER, ModelFile
 from funduscope.screening.runtime import Session
 from funduscope.screening.screener import Screener
+from funduscope.training.export import export
+from funduscope.training.recipe import Recipe
 from funduscope.training.shrink import quantise
+from funduscope.training.weights import trained_network
 
 
 def fully_quantised(model: ModelFile, dataset: Dataset, folder: Path) -> bytes:
@@ -49,20 +53,29 @@ def fully_quantised(model: ModelFile, dataset: Dataset, folder: Path) -> bytes:
     return (folder / "int8.onnx").read_bytes()
 
 
-def main(dataset: Dataset, folder: Path) -> None:
+def both_views(model: ModelFile, inputs: dict[str, Any]) -> bytes:
+    network, _ = trained_network(None, Recipe.model_validate(model.card.recipe | {"mirror": True}))
+    return export(network, [inputs], model.card.outputs)
+
+
+def main(datasets: list[Dataset], folder: Path) -> None:
     model = ModelFile.open()
-    examples, usual = dataset.for_choosing(model.card.scale), model.members[GRADER]
+    examples = [example for dataset in datasets for example in dataset.for_choosing(model.card.scale)]
+    inputs, usual = prepare(examples[0].path, model.card.preprocessing).inputs, model.members[GRADER]
     graphs = {
         "As bundled": usual,
+        "Mean with the mirror image": both_views(model, inputs),
         "8-bit weights (`shrink`)": quantise(usual),
-        "8-bit convolutions": fully_quantised(model, dataset, folder),
+        "8-bit convolutions": fully_quantised(model, datasets[0], folder),
     }
     predictions = [
         predict(examples, Screener(replace(model, members={**model.members, GRADER: graph})))
         for graph in graphs.values()
     ]
-    inputs, rows = prepare(examples[0].path, model.card.preprocessing).inputs, []
-    for (name, graph), figures in zip(graphs.items(), paired_figures(predictions), strict=True):
+    paired = paired_figures([one.dropna(subset="model_grade") for one in predictions])
+    rows = []
+    for (name, graph), figures, photos in zip(graphs.items(), paired, predictions, strict=True):
+        severe = photos.loc[photos["true_grade"] >= 3, "decision"]
         session = Session(graph, name)
         session(inputs)
         began = time.process_time()
@@ -75,10 +88,28 @@ def main(dataset: Dataset, folder: Path) -> None:
             )
             for key in ("qwk", "referable_auc")
         ]
-        rows.append([name, f"{len(graph) / 1e6:.1f}", f"{milliseconds:.0f}", *changes])
-    table([f"Grader (n = {len(examples)})", "MB", "CPU ms", "Change in QWK", "Change in AUC"], rows)
+        rows.append(
+            [
+                name,
+                f"{len(graph) / 1e6:.1f}",
+                f"{milliseconds:.0f}",
+                *changes,
+                f"{(severe == 'routine').sum()} of {len(severe)}",
+            ]
+        )
+    table(
+        [
+            f"Grader (n = {len(examples)})",
+            "MB",
+            "CPU ms",
+            "Change in QWK",
+            "Change in AUC",
+            "Grade 3 or 4 called routine",
+        ],
+        rows,
+    )
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        main(load_dataset(Path(sys.argv[1])), Path(scratch))
+        main(load_datasets(list(map(Path, sys.argv[1:]))), Path(scratch))
