@@ -94,17 +94,22 @@ def main(folder: Path, runs: Path) -> None:
     header = ["Left out (`val`)", "Photos", "AUC, plain", "AUC, pasted", "Gain"]
     table(header, choice(predictions(data, plain, "val"), val))
 
-    pooled = pd.concat(val.values())
-    examples = [one.example for source in val for one in data.graded("val") if one.example.dataset == source]
-    chance, sick = pooled["model_p_referable"].to_numpy(), pooled["true_referable"].to_numpy() == 1
-    refer = round(referral_threshold(chance, sick, examples, recipe.sensitivity), 3)
-    print(f"\nhighest_refer = {refer}")
+    def threshold(sources: list[str]) -> float:
+        pooled = pd.concat(val[source] for source in sources)
+        examples = [
+            one.example for source in sources for one in data.graded("val") if one.example.dataset == source
+        ]
+        chance, sick = pooled["model_p_referable"].to_numpy(), pooled["true_referable"].to_numpy() == 1
+        return round(referral_threshold(chance, sick, examples, recipe.sensitivity), 3)
 
-    def referring(model: ModelFile) -> ModelFile:
+    def referring(source: str, model: ModelFile) -> ModelFile:
+        """With the threshold of the other sets, so that this one has no say in it."""
+        refer = threshold([other for other in val if other != source])
         thresholds = model.card.thresholds.model_copy(update={"refer": refer})
         return replace(model, card=model.card.model_copy(update={"thresholds": thresholds}))
 
-    test = predictions(data, {source: referring(model) for source, model in pasted.items()}, "test")
+    print(f"\nhighest_refer = {threshold(list(val))}")
+    test = predictions(data, {source: referring(source, model) for source, model in pasted.items()}, "test")
     areas = {source: aucs(photos) for source, photos in test.items()}
     rows = [
         [source, len(photos), cell(summarise(photos, GRADE_NAMES["icdr"])["qwk"]), ranged(areas[source])]

@@ -71,7 +71,8 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
     marked = data / "idrid", data / "idrid" / IDRID_LESIONS
     yield "idrid/retinonet-boxes", [*train("retinonet", "box_weight=1", sets=marked), "--drop-leaks"]
     for backbone in BACKBONES:
-        yield f"aptos/{backbone}-tuned", train(runs / f"search/{backbone}-pso-0/best.toml")
+        if (runs / f"search/{backbone}-pso-0.seconds").exists():  # as long a training as the untuned one's
+            yield f"aptos/{backbone}-tuned", train(runs / f"search/{backbone}-pso-0/best.toml", "epochs=40")
     for seed in SEEDS:
         for search in SEARCHES:
             yield f"search/{BACKBONES[0]}-{search}-{seed}", tune(BACKBONES[0], search, seed)

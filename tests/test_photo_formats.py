@@ -124,7 +124,7 @@ def reference(screener):
 
 
 @pytest.mark.parametrize("way", [*SAME_PIXELS, *FRAMED])
-def test_a_photo_keeps_its_result(screener, photo, reference, way, request):
+def test_a_photo_keeps_its_result(screener, photo, reference, way):
     source = (SAME_PIXELS | FRAMED)[way](photo)
     found = screener.grade(source)
     assert found.status == reference.status == "graded"
@@ -132,8 +132,6 @@ def test_a_photo_keeps_its_result(screener, photo, reference, way, request):
         read = read_photo(source)
         assert read.size == photo.shape[1::-1]
         assert np.abs(read.pixels.astype(int) - photo).mean() < 3
-    if way == "palette":
-        request.applymarker(pytest.mark.xfail(reason="256 colours lose detail that the grader uses"))
     assert found.severity == pytest.approx(reference.severity, abs=0.3)
 
 

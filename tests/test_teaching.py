@@ -22,12 +22,14 @@ from funduscope.training.batches import Photos
 from funduscope.training.cache import fill_cache
 from funduscope.training.data import gather
 from funduscope.training.distillation import disagreement
+from funduscope.training.explain import grad_cam
 from funduscope.training.networks.base import build_network
 from funduscope.training.pasting import Stamps, lift
 from funduscope.training.recipe import load_recipe
 from funduscope.training.run import train
 from funduscope.training.sampling import chances
 from funduscope.training.tasks import grading_task
+from funduscope.watcher import Watcher
 
 TINY = [
     "pretrained=false",
@@ -135,7 +137,6 @@ def test_a_student_learns_from_photos_without_a_grade(drawn_set, tmp_path):
     )
     assert summary["referable"]["auc"]["value"] > 0.9
     student = ModelFile.open(tmp_path / "student")
-    assert student.trained_on() == ModelFile.open(teacher).trained_on()
     assert str(tmp_path) not in student.card.model_dump_json()
     assert (
         load_file(tmp_path / "student/weights.safetensors").keys()
@@ -171,3 +172,46 @@ def test_a_mirror_image_gets_the_same_result(way):
     assert plain["grade_logits"].std(0).min() > 0.01 and plain["evidence"].any()
     assert torch.allclose(plain["grade_logits"], mirrored["grade_logits"], atol=1e-3)
     assert torch.allclose(plain["evidence"], mirrored["evidence"].flip(2), atol=1e-3)
+    if way == "canonical":
+        heat, other = (
+            grad_cam(network, {"image": image}, 2, 64) for image in (images[:1], images[:1].flip(2))
+        )
+        assert heat.any() and np.allclose(heat, other[:, ::-1], atol=1e-3)
+
+
+def test_photos_without_a_grade_do_not_move_the_split(drawn_set):
+    dataset = load_dataset(drawn_set)
+    examples = [
+        replace(one, split="train", grade=None if index % 7 == 0 else one.grade)
+        for index, one in enumerate(dataset.examples)
+    ]
+    sets = [replace(dataset, examples=tuple(examples))]
+    teacher, student = (
+        gather(sets, load_recipe("student", [*TINY, *more])) for more in ([], ['teachers=["run"]'])
+    )
+    assert len(student.photos) > len(teacher.photos)
+    assert student.graded("val") == teacher.graded("val")
+
+
+def test_a_student_inherits_only_what_it_is_taught(drawn_set, tmp_path, screener):
+    screener.model.save(tmp_path / "teacher.zip")
+    settings = [
+        *TINY,
+        "epochs=2",
+        "photos_per_epoch=16",
+        "edema_weight=0",
+        f"teachers=[{str(tmp_path / 'teacher.zip')!r}]",
+    ]
+
+    class Interrupt(Watcher):
+        def say(self, message):
+            if message.startswith("Epoch 2"):
+                raise OSError("the disk is full")
+
+    run = [load_dataset(drawn_set)], load_recipe("student", settings), tmp_path / "run"
+    with pytest.raises(OSError, match="full"):
+        train(*run, watcher=Interrupt())
+    train(*run, resume=True)
+    student = ModelFile.open(tmp_path / "run")
+    assert student.trained_on() > screener.model.trained_on()
+    assert "edema_logits" not in student.card.outputs

@@ -37,7 +37,7 @@ def grade(
     from funduscope.cli.terminal import show_table
     from funduscope.reports import tables
     from funduscope.screening.batch import grade_stream
-    from funduscope.screening.journal import Journal
+    from funduscope.screening.journal import Journal, folder_of
     from funduscope.screening.policy import DEFAULT, load_policy
     from funduscope.screening.result import COLUMNS
     from funduscope.screening.screener import Screener
@@ -53,7 +53,10 @@ def grade(
     if per != "photo":
         screener.model.require_icdr()
 
-    worth_keeping = resume or len(batch.inputs.photos) > 1
+    single = len(batch.inputs.photos) == 1
+    if single and not ray:
+        screener.load_ahead()
+    worth_keeping = output and (resume or not single or folder_of(output).exists())
     with (
         Journal(output, screener.model.digest(), resume)
         if output and worth_keeping

@@ -14,11 +14,15 @@ from funduscope.screening.result import Result
 SUFFIX = ".funduscope-resume"
 
 
+def folder_of(output: Path) -> Path:
+    return output.with_name(f".{output.name}{SUFFIX}")
+
+
 class Journal:
     """Results are found by the photo's content and by `context`, never by the file's name."""
 
     def __init__(self, output: Path, context: str, resume: bool) -> None:
-        self.folder = output.with_name(f".{output.name}{SUFFIX}")
+        self.folder = folder_of(output)
         self.context, self.resume, self.reused = context, resume, 0
         if not resume:
             shutil.rmtree(self.folder, ignore_errors=True)

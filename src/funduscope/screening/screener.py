@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from funduscope.screening.result import URGENCY, Result, unreadable
 
 if TYPE_CHECKING:
     from funduscope.screening.runtime import Session
+
+_LOADING = {member: threading.Lock() for member in (GRADER, GATE, MAPS)}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Screener:
     def __init__(self, model: str | os.PathLike[str] | ModelFile | None = None) -> None:
         self.model = model if isinstance(model, ModelFile) else ModelFile.open(model)
         self.card = self.model.card
+        self._sessions: dict[str, Session] = {}
 
     def grade(self, photo: Source) -> Result:
         """Grade a path, bytes, a Pillow image or an RGB array. A bad file gives an `unreadable` result."""
@@ -89,23 +93,29 @@ class Screener:
                 raise ModelError(f"The model {self.card.label} has no network for maps.")
             longest = None if maps is True else maps
             fields, pictures = make_maps(
-                photo, frame.index, frame.prepared.field, frame.evidence, self._maps, self.card.maps, longest
+                photo,
+                frame.index,
+                frame.prepared.field,
+                frame.evidence,
+                self._session(MAPS),
+                self.card.maps,
+                longest,
             )
             return Examined(result.model_copy(update=fields), pictures)
         except PhotoError as error:
             return Examined(unreadable(str(error), self.card.label).model_copy(update={"sha256": digest}))
 
     def _frame(self, source: Source, index: int) -> _Frame:
-        card, loading = self.card, self._grader
+        card = self.card
         prepared = prepare(source, card.preprocessing, index)
         photo, tags = prepared.photo, prepared.photo.tags
         # The gate's view must not depend on the grader's size, since every model shares the gate.
         view = prepared.square
         if len(view) < 2 * card.gate.size:
             view = prepare(source, Preprocessing(size=2 * card.gate.size), index).square
-        seen = self._gate({"image": gate_input(view, card.gate.size)})
+        seen = self._session(GATE)({"image": gate_input(view, card.gate.size)})
         verdict = judge(seen, card.gate, prepared.field.diameter(photo.size), tags.other_modality)
-        outputs = loading.result()(prepared.inputs)
+        outputs = self._session(GRADER)(prepared.inputs)
         if np.shape(outputs.get("grade_logits", ())) != (card.grades,):
             raise ModelError(f"The model's {GRADER} does not give the {card.grades} grades of its card.")
         findings = interpret(outputs, card.calibration, card.thresholds)
@@ -137,26 +147,24 @@ class Screener:
         )
         return _Frame(index, result, prepared, evidence)
 
-    def _session(self, member: str, threads: int = 1) -> "Session":
+    def _session(self, member: str) -> "Session":
         from funduscope.screening.runtime import Session  # a process that only hands out work needs none
 
-        return Session(self.model.members[member], member, threads)
+        if member not in self._sessions:
+            with _LOADING[member]:
+                if member not in self._sessions:
+                    threads = 2 if member == MAPS else 1
+                    self._sessions[member] = Session(self.model.members[member], member, threads)
+        return self._sessions[member]
 
-    @cached_property
-    def _grader(self) -> Future["Session"]:
-        """It loads while the first photo is decoded and the gate loads."""
-        executor = ThreadPoolExecutor(1)
-        loading = executor.submit(self._session, GRADER)
-        executor.shutdown(wait=False)
-        return loading
+    def load_ahead(self) -> None:
+        """Start loading the grader in a thread, so that the first photo can be decoded meanwhile."""
 
-    @cached_property
-    def _gate(self) -> "Session":
-        return self._session(GATE)
+        def load() -> None:
+            with suppress(ModelError):  # grading will meet it again
+                self._session(GRADER)
 
-    @cached_property
-    def _maps(self) -> "Session":
-        return self._session(MAPS, threads=2)
+        threading.Thread(target=load).start()
 
 
 def _precedence(frame: _Frame) -> tuple[int, bool, bool, float]:

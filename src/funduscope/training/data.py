@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Scale, Split
+from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Example, Scale, Split
 from funduscope.datasets.splits import assign_splits, find_leaks
 from funduscope.datasets.twins import find_twins
 from funduscope.errors import DatasetError
@@ -36,6 +36,10 @@ class Data:
         ]
 
 
+def _unlabelled(example: Example) -> bool:
+    return example.grade is None and not example.masks
+
+
 def gather(
     datasets: Sequence[Dataset], recipe: Recipe, drop_leaks: bool = False, watcher: Watcher = SILENT
 ) -> Data:
@@ -63,10 +67,19 @@ def gather(
         [photo.digest for photo in photos], [photo.inputs(["fingerprint"])["fingerprint"] for photo in photos]
     )
     # The seed of the split is fixed, so that runs with different seeds can be compared on one test split.
-    examples = assign_splits(usable, twins, seed=0)
+    # Photos that only a student takes play no part in it, so that its `val` is its teacher's.
+    core = {
+        old: new for new, old in enumerate(index for index, one in enumerate(usable) if not _unlabelled(one))
+    }
+    pairs = [(core[one], core[other]) for one, other in twins if one in core and other in core]
+    split = assign_splits([usable[index] for index in core], pairs, seed=0)
+    examples = [split[core[index]] if index in core else one for index, one in enumerate(usable)]
     leaks = find_leaks(examples, twins)
     copies = [(one, other) for one, other in twins if photos[one].digest == photos[other].digest]
-    if not drop_leaks and (len(leaks) > _STRAY_SHARE * len(photos) or find_leaks(examples, copies)):
+    alike, same = (
+        sum(not _unlabelled(leak.early) for leak in found) for found in (leaks, find_leaks(examples, copies))
+    )
+    if not drop_leaks and (alike > _STRAY_SHARE * len(photos) or same):
         named = "".join(f"\n  {leak}" for leak in leaks[:_LEAKS_NAMED]) + "\n  ..." * (
             len(leaks) > _LEAKS_NAMED
         )

@@ -56,7 +56,9 @@ class DistillingTask(GradingTask):
             raise RecipeError(
                 "Student and teachers must be `screening` networks on one scale, with no preprocessing.steps."
             )
-        self.copies_edema = all("edema_logits" in model.card.outputs for _, model in teachers)
+        taught = all("edema_logits" in model.card.outputs for _, model in teachers)
+        self.copies_edema = taught and recipe.edema_weight > 0
+        self.gives_edema |= self.copies_edema
         channels = sum(teacher.backbone.channels[-1] for teacher in self.teachers)
         self.predictor = nn.Conv2d(network.backbone.channels[-1], channels, 1)
 

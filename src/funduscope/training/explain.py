@@ -24,15 +24,16 @@ _SIDE = 640
 
 def grad_cam(network: Network, inputs: Tensors, grade: int, side: int = _SIDE) -> NDArray[Any]:
     """ReLU of the trunk's maps, each channel weighted by the mean gradient of the grade's logit; 0 to 1."""
+    turned = bool(network.turned(inputs["image"]))
     with torch.no_grad():
-        maps = network.trunk(inputs["image"])
+        maps = network.trunk(inputs["image"].flip(2) if turned else inputs["image"])
     cells = [one.requires_grad_() for one in maps.values()]
     logit = network.head(inputs | maps)["grade_logits"][0, grade]
     heat = np.zeros((side, side), np.float32)
     for one, gradient in zip(cells, torch.autograd.grad(logit, cells), strict=True):
         weighted = (one.detach() * gradient.sum((2, 3), keepdim=True)).sum(1)[0]
         heat += cv2.resize(weighted.numpy(), (side, side), interpolation=cv2.INTER_CUBIC)
-    return heat.clip(0) / max(heat.max(), 1e-12)
+    return (heat[:, ::-1] if turned else heat).clip(0) / max(heat.max(), 1e-12)
 
 
 def _capsule_picture(primary: NDArray[Any], classes: NDArray[Any], names: Sequence[str]) -> bytes:

@@ -40,6 +40,7 @@ class GradingTask(Task):
         self.stamps = Stamps(self.train) if recipe.pasting else None
         # With no eye that has edema to learn from, a network would learn that there is none.
         self.knows_edema = recipe.edema_weight > 0 and any(photo.example.edema for photo in self.train)
+        self.gives_edema = self.knows_edema
         known = [photo.example.grade for photo in self.train if photo.example.grade is not None]
         counts = torch.bincount(torch.tensor(known), minlength=grades)
         self.weights = (

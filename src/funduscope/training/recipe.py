@@ -113,6 +113,7 @@ class Recipe(Schedule):
     photos_per_epoch: int | None = Field(None, ge=2)
     oversample: Share = 0
     balance_sets: Share = 0
+    prefer_sharp: bool = False
     pasting: Share = 0
 
     focal_gamma: float = Field(0, ge=0)
@@ -134,8 +135,9 @@ class Recipe(Schedule):
         sizes = [self.preprocessing.size, *(stage.size for stage in self.ramp)]
         if self.network == "screening" and any(size % 32 for size in sizes):
             raise ValueError("this network takes picture sizes that are multiples of 32")
-        if (self.teachers or self.pasting) and (self.preprocessing.steps or self.frozen_stages == 5):
-            raise ValueError("teachers and pasting need no preprocessing.steps, and frozen_stages below 5")
+        prepared = self.preprocessing.steps or self.preprocessing.features or self.frozen_stages == 5
+        if (self.teachers or self.pasting) and prepared:
+            raise ValueError("teachers and pasting go with no steps, no features, and frozen_stages below 5")
         return self
 
     def epoch_length(self, photos: int) -> int:

@@ -81,9 +81,8 @@ def fit_model(
     write_table(folder / "history.csv", list(dict.fromkeys(key for row in history for key in row)), history)
     write_file(folder / WEIGHTS, weights_as_bytes(network))
 
-    with_edema = task.knows_edema or (sources and all("edema_logits" in one.card.outputs for one in sources))
     samples = [photo.inputs() for photo in task.val[:: max(1, len(task.val) // _CHECKED_PHOTOS)]]
-    graph = export(network, samples, ["grade_logits", "evidence", *["edema_logits"] * bool(with_edema)])
+    graph = export(network, samples, ["grade_logits", "evidence", *["edema_logits"] * task.gives_edema])
     outputs = raw_outputs(graph, (photo.inputs() for photo in task.val))
     calibration, thresholds = calibrate(
         outputs,

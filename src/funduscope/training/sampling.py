@@ -21,8 +21,8 @@ def is_coarse(photo: Cached, size: int) -> bool:
 def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.float64]:
     """Each photo's chance in one draw.
 
-    Grades are balanced within each set, so that a set's camera says less about the grade. A
-    `screening` network looks for the smallest lesions, so it draws coarse photos less often.
+    Grades are balanced within each set, so that a set's camera says less about the grade. Where a
+    recipe ramps up the picture size or prefers sharp photos, coarse ones are drawn less often.
     """
     sets = np.array([photo.example.dataset for photo in photos])
     classes = [(photo.example.dataset, photo.example.grade) for photo in photos]
@@ -31,7 +31,7 @@ def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.f
     for name in np.unique(sets):
         members = sets == name
         weights[members] *= members.sum() ** (1 - recipe.balance_sets) / weights[members].sum()
-    if recipe.ramp or recipe.network == "screening":
+    if recipe.ramp or recipe.prefer_sharp:
         weights[[is_coarse(photo, size) for photo in photos]] *= _COARSE_WEIGHT
     if not (recipe.teachers or recipe.box_weight):  # a photo without a grade only lends its lesions
         weights[[photo.example.grade is None for photo in photos]] = 0

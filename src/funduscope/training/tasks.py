@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from funduscope.screening.model_file import ModelFile
+from funduscope.screening.model_file import ModelFile, photo_key
 from funduscope.training.data import Data
 from funduscope.training.distillation import DistillingTask
 from funduscope.training.grading_task import GradingTask
@@ -15,6 +15,9 @@ def grading_task(recipe: Recipe, data: Data) -> tuple[GradingTask, list[ModelFil
     teachers = [trained_network(Path(folder)) for folder in recipe.teachers]
     network, parent = starting_network(recipe, data.grades)
     sources = [model for model in (parent, *(model for _, model in teachers)) if model]
-    if teachers:
-        return DistillingTask(network, recipe, data.grades, data.photos, teachers), sources
-    return GradingTask(network, recipe, data.grades, data.photos), sources
+    given = network, recipe, data.grades, data.photos
+    task = DistillingTask(*given, teachers) if teachers else GradingTask(*given)
+    task.gives_edema |= bool(parent and "edema_logits" in parent.card.outputs)
+    seen = set().union(*(model.trained_on() for model in sources))
+    task.val = [photo for photo in task.val if photo_key(photo.digest) not in seen] or task.val
+    return task, sources

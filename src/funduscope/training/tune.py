@@ -77,9 +77,12 @@ def tune(
 
     def fitness(number: int, settings: dict[str, Any]) -> float | None:
         tried, scratch = recipe.changed(settings), folder / f"trial-{number}"
+        same = all(
+            getattr(tried, key) == getattr(recipe, key) for key in ("preprocessing", "pasting", "box_weight")
+        )
         try:
             history = _fit(
-                data if tried.preprocessing == recipe.preprocessing else without_test(tried, SILENT),
+                data if same else without_test(tried, SILENT),
                 tried,
                 scratch,
             )

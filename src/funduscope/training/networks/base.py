@@ -37,6 +37,10 @@ class Network(nn.Module, ABC):
         maps = self.trunk(image)
         return self.head(maps if features is None else {**maps, "features": features})
 
+    def turned(self, image: Tensor) -> Tensor:
+        """Which of the pictures are graded as their mirror images."""
+        return image.new_zeros(len(image)).bool()
+
     def frozen_stages(self, asked: int) -> int:
         """How many stages of the backbones this phase freezes, given what the recipe asks."""
         return asked

@@ -43,11 +43,15 @@ class Screening(Network):
             )
             mirrored["evidence"] = mirrored["evidence"].flip(2)
             return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
-        with torch.autocast(image.device.type, enabled=False):
-            columns = as_planes(image)[:, 1].sum(1)
-            turn = (columns * torch.linspace(-1, 1, int(image.shape[2]), device=image.device)).sum(1) < 0
+        turn = self.turned(image)
         outputs = self.head({"map": self.backbone(_mirrored(planes, turn))[-1]})
         return outputs | {"evidence": _mirrored(outputs["evidence"], turn)}
+
+    def turned(self, image: Tensor) -> Tensor:
+        if self.mirror or not self.canonical:
+            return super().turned(image)
+        columns = as_planes(image)[:, 1].sum(1)
+        return (columns * torch.linspace(-1, 1, int(image.shape[2]), device=image.device)).sum(1) < 0
 
     def trunk(self, image: Tensor) -> Tensors:
         return {"map": self.backbone(self.flatten(image))[-1]}
