@@ -1,6 +1,7 @@
 """The bundled model on each public set: python benchmarks/accuracy.py DATA [SPLIT]"""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,17 @@ def referrals(parts: dict[str, pd.DataFrame]) -> None:
         ],
         rows,
     )
+
+
+def unseen_camera(screener: Screener, hrf: Path) -> Iterator[list[str]]:
+    """HRF teaches the maps alone. Its file names say which eyes are healthy and which have retinopathy."""
+    for ending, eyes in (("h", "healthy eyes"), ("dr", "eyes with retinopathy")):
+        results = list(screener.grade_many(sorted(hrf.glob(f"*/images/*_{ending}.*"))))
+        routine = sum(result.decision == "routine" for result in results)
+        yield [
+            f"HRF, a camera that grader and gate never saw: {eyes} called `routine`",
+            share(routine, len(results)),
+        ]
 
 
 def main(data: Path, split: str) -> None:
@@ -116,6 +128,7 @@ def main(data: Path, split: str) -> None:
                 "The same, called `not_fundus` (the rest are `ungradable`)",
                 share((impostors == "not_fundus").sum(), len(impostors)),
             ],
+            *unseen_camera(screener, data / "hrf"),
         ],
     )
 
