@@ -43,7 +43,8 @@ def races(works: dict[str, list[Path]], output: Path, rounds: int) -> Iterator[l
         # Of the peer's batch sizes, the faster on a few photos runs.
         batch = min((1, 8), key=lambda size: timed([*PEER, size, *paths[:24]])) if len(paths) > 1 else 1
         commands = [*PEER, batch], [*FUNDUSCOPE, "grade", "-o", output], LIBRARY
-        times = [[timed([*command, *paths]) for command in commands] for _ in range(rounds)]
+        turns = rounds if len(paths) > 1 else 3 * rounds
+        times = [[timed([*command, *paths]) for command in commands] for _ in range(turns)]
         peer, ours, library = map(statistics.median, zip(*times, strict=True))
         ratios = [one[0] / one[1] for one in times]
         size = statistics.mean(path.stat().st_size for path in paths) / 1000
