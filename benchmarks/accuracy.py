@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from common import cell, share, table
+from common import cell, ranged, share, table
 
 from funduscope import Screener
 from funduscope.datasets.dataset import GRADE_NAMES
 from funduscope.datasets.load import load_dataset
 from funduscope.evaluation.figures import summarise
-from funduscope.evaluation.intervals import percentile_interval, resamples
+from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import auc
 from funduscope.evaluation.predictions import gather_by, predict
 
@@ -96,7 +96,7 @@ def main(data: Path, split: str) -> None:
         (quality["column_quality"] == "reject").to_numpy(),
         quality["p_ungradable"].to_numpy(float),
     )
-    low, high = percentile_interval([auc(reject[rows], score[rows]) for rows in resamples(quality["group"])])
+    areas = [auc(reject[rows], score[rows]) for rows in (slice(None), *resamples(quality["group"]))]
     other = everything[everything["column_finding"] == "other_finding"]
     impostors = pd.Series(
         result.status for result in screener.grade_many(sorted((data / "not-fundus").glob("*/*")))
@@ -118,7 +118,7 @@ def main(data: Path, split: str) -> None:
             ["EyeQ reject, refused", share((quality["status"] != "graded")[reject].sum(), reject.sum())],
             [
                 f"Gate's AUC against EyeQ reject (n = {len(quality)})",
-                f"{auc(reject, score):.3f} ({low:.3f} to {high:.3f})",
+                ranged(areas),
             ],
             [
                 "Outer-eye, wide-field and angiography pictures graded",

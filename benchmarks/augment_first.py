@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from common import table
+from common import ranged, table
 from torch.utils.data import DataLoader
 
 from funduscope.datasets.load import load_dataset
 from funduscope.datasets.splits import assign_splits
-from funduscope.evaluation.intervals import percentile_interval, resamples
+from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import accuracy, confusion, qwk
 from funduscope.training.batches import Photos
 from funduscope.training.cache import Cached
@@ -62,11 +62,7 @@ def figures(network: Network, photos: Sequence[Cached]) -> list[object]:
     truth, guess = np.array([photo.example.grade for photo in photos]), torch.cat(logits).argmax(1).numpy()
     samples = slice(None), *resamples([photo.digest for photo in photos])
     matrices = [confusion(truth[rows], guess[rows], 5) for rows in samples]
-    values = ([measure(matrix) for matrix in matrices] for measure in (accuracy, qwk))
-    return [
-        len(photos),
-        *("{:.3f} ({:.3f} to {:.3f})".format(one[0], *percentile_interval(one[1:])) for one in values),
-    ]
+    return [len(photos), *(ranged([measure(matrix) for matrix in matrices]) for measure in (accuracy, qwk))]
 
 
 def arms(folder: Path, scratch: Path) -> Iterator[list[object]]:

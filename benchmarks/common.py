@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from funduscope.evaluation.intervals import exact_interval
+from funduscope.evaluation.intervals import exact_interval, percentile_interval
+from funduscope.evaluation.metrics import Array
 
 FUNDUSCOPE = [sys.executable, "-m", "funduscope"]
 
@@ -21,6 +22,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def cell(figure: dict[str, Any]) -> str:
     return f"{figure['value']:.3f} ({figure['low']:.3f} to {figure['high']:.3f})"
+
+
+def ranged(values: Sequence[float] | Array) -> str:
+    """A figure, given first, with the interval of its resamples."""
+    low, high = percentile_interval(values[1:])
+    return cell({"value": values[0], "low": low, "high": high})
+
+
+def change(paired: dict[str, float], measure: str) -> str:
+    """A difference of `paired_figures`, with its interval."""
+    ends = (paired[f"{measure}_difference{end}"] for end in ("", "_low", "_high"))
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(*ends)
 
 
 def share(hits: int, n: int) -> str:

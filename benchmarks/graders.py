@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import table
+from common import change, table
 
 from funduscope.datasets.dataset import Dataset
 from funduscope.datasets.load import load_datasets
@@ -82,12 +82,7 @@ def main(datasets: list[Dataset], folder: Path) -> None:
         for _ in range(20):
             session(inputs)
         milliseconds = 50 * (time.process_time() - began)
-        changes = [
-            "{:+.3f} ({:+.3f} to {:+.3f})".format(
-                *(figures[f"{key}_difference{end}"] for end in ("", "_low", "_high"))
-            )
-            for key in ("qwk", "referable_auc")
-        ]
+        changes = [change(figures, measure) for measure in ("qwk", "referable_auc")]
         rows.append(
             [
                 name,

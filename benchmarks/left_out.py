@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy import referrals
-from common import cell, table
+from common import cell, ranged, table
 
 from funduscope import Screener
 from funduscope.datasets.dataset import GRADE_NAMES
 from funduscope.datasets.load import load_datasets
 from funduscope.datasets.masks import IDRID_LESIONS
 from funduscope.evaluation.figures import summarise
-from funduscope.evaluation.intervals import percentile_interval, resamples
+from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import Array, auc
 from funduscope.evaluation.predictions import predict
 from funduscope.screening.model_file import ModelFile
@@ -49,7 +49,6 @@ def without(data: Data, source: str, pasting: bool) -> tuple[Data, Recipe]:
 
 
 def trained(data: Data, source: str, pasting: bool, runs: Path) -> ModelFile:
-    pasting &= source != "idrid"  # which lends the lesions
     folder = runs / f"{source}-{'pasted' if pasting else 'plain'}"
     if not (folder / "model.zip").exists():
         fit_model(*without(data, source, pasting), folder)[0].save(folder / "model.zip")
@@ -71,11 +70,6 @@ def aucs(photos: pd.DataFrame) -> Array:
     return np.array([auc(sick[rows], chance[rows]) for rows in (slice(None), *resamples(photos["group"]))])
 
 
-def ranged(values: Array) -> str:
-    low, high = percentile_interval(values[1:].tolist())
-    return cell({"value": values[0], "low": low, "high": high})
-
-
 def choice(plain: dict[str, pd.DataFrame], pasted: dict[str, pd.DataFrame]) -> Iterator[list[object]]:
     both = {source: np.array([aucs(plain[source]), aucs(pasted[source])]) for source in plain}
     for source, (before, after) in (both | {"mean": np.mean(list(both.values()), 0)}).items():
@@ -86,11 +80,10 @@ def choice(plain: dict[str, pd.DataFrame], pasted: dict[str, pd.DataFrame]) -> I
 def main(folder: Path, runs: Path) -> None:
     recipe = load_recipe("student")
     data = gather(load_datasets([folder / name for name in SETS]), recipe)
-    plain, pasted = (
-        {source: trained(data, source, pasting, runs) for source in SOURCES} for pasting in (False, True)
-    )
+    lent = [source for source in SOURCES if source != "idrid"]  # without IDRiD there are no lesions to paste
+    plain = {source: trained(data, source, False, runs) for source in lent}
+    pasted = {source: trained(data, source, source in lent, runs) for source in SOURCES}
     val = predictions(data, pasted, "val")
-    del plain["idrid"]
     header = ["Left out (`val`)", "Photos", "AUC, plain", "AUC, pasted", "Gain"]
     table(header, choice(predictions(data, plain, "val"), val))
 

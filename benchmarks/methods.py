@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from common import cell, table
+from common import cell, change, table
 from method_runs import BACKBONES, METHODS, SEARCHES, SEEDS, STREAMS
 
 from funduscope.evaluation.paired import COLUMNS, paired_figures
@@ -45,8 +45,7 @@ def against(base: Path, others: list[Path]) -> Iterator[list[object]]:
     for run, paired in zip(
         (base, *others), paired_figures([one.dropna(subset=COLUMNS) for one in tables]), strict=True
     ):
-        gap = (paired[f"qwk_difference{end}"] for end in ("", "_low", "_high"))
-        yield [run.name, *figures(run), "" if run == base else "{:+.3f} ({:+.3f} to {:+.3f})".format(*gap)]
+        yield [run.name, *figures(run), "" if run == base else change(paired, "qwk")]
 
 
 def main(runs: Path) -> None:

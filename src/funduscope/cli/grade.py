@@ -56,12 +56,10 @@ def grade(
     single = len(batch.inputs.photos) == 1
     if single and not ray:
         screener.load_ahead()
-    worth_keeping = output and (resume or not single or folder_of(output).exists())
-    with (
-        Journal(output, screener.model.digest(), resume)
-        if output and worth_keeping
-        else nullcontext() as journal
-    ):
+    journal = None
+    if output and (resume or not single or folder_of(output).exists()):  # one photo is not worth keeping
+        journal = Journal(output, screener.model.digest(), resume)
+    with journal or nullcontext():
         results = batch.counted(
             grade_stream(
                 screener,

@@ -57,7 +57,7 @@ def gather(
         for dataset in datasets
         for example in dataset.examples
         if example.grade is not None
-        or (example.masks and (recipe.box_weight or recipe.pasting))
+        or (example.masks and recipe.takes_masks)
         or (example.split == "train" and recipe.teachers)
     ]
     if not usable:

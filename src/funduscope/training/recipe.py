@@ -140,6 +140,10 @@ class Recipe(Schedule):
             raise ValueError("teachers and pasting go with no steps, no features, and frozen_stages below 5")
         return self
 
+    @property
+    def takes_masks(self) -> bool:
+        return bool(self.box_weight or self.pasting)
+
     def epoch_length(self, photos: int) -> int:
         return min(self.photos_per_epoch or photos, photos)
 

@@ -77,14 +77,9 @@ def tune(
 
     def fitness(number: int, settings: dict[str, Any]) -> float | None:
         tried, scratch = recipe.changed(settings), folder / f"trial-{number}"
-        same = all(
-            getattr(tried, key) == getattr(recipe, key) for key in ("preprocessing", "pasting", "box_weight")
-        )
         try:
             history = _fit(
-                data if same else without_test(tried, SILENT),
-                tried,
-                scratch,
+                data if _needs(tried) == _needs(recipe) else without_test(tried, SILENT), tried, scratch
             )
         except TrainingError as error:
             watcher.say(f"Trial {number + 1} failed: {error}")
@@ -101,6 +96,11 @@ def tune(
     if not _write_results(search, recipe):
         raise TrainingError("No trial has ended well yet.")
     return search.study.best_value, search.study.best_params
+
+
+def _needs(recipe: Recipe) -> tuple[object, ...]:
+    """Recipes that agree in this can share their photos."""
+    return recipe.preprocessing, recipe.takes_masks
 
 
 def _fit(data: Data, recipe: Recipe, folder: Path) -> History:

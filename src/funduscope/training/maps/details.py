@@ -32,6 +32,7 @@ _RARITY = torch.tensor([4.0, 2.0, 2.0, 2.0, 1.0]).view(1, -1, 1, 1)
 @dataclass(frozen=True)
 class Plan:
     backbone: str
+    widths: tuple[int, ...]
     patch: int
     patches_per_epoch: int
 
@@ -119,7 +120,8 @@ class DetailsTask(Task):
         self, plan: Plan, sources: Sequence[tuple[float, Sequence[Sheet]]], val: Sequence[Sheet], seed: int
     ) -> None:
         """Each source is a share of the patches, and the sheets that they are cut from."""
-        self.network, self.plan, self.val, self.seed = detail_network(plan.backbone), plan, val, seed
+        self.network = detail_network(plan.backbone, plan.widths)
+        self.plan, self.val, self.seed = plan, val, seed
         self.sheets = [sheet for _, sheets in sources for sheet in sheets]
         self.chance = np.array([share / len(sheets) for share, sheets in sources for _ in sheets])
 

@@ -47,9 +47,8 @@ class UNet(nn.Module):
         return functional.pixel_shuffle(self.last(cells), 2)
 
 
-def detail_network(backbone: str, pretrained: bool = True) -> UNet:
+def detail_network(backbone: str, widths: tuple[int, ...], pretrained: bool = True) -> UNet:
     """Lesions and vessels, at full resolution."""
-    widths = (96, 48, 24) if backbone == "resnet18" else (64, 32, 16)
     return UNet(backbone, 4, widths, len(DETAILS), pretrained)
 
 

@@ -33,8 +33,8 @@ SCHEDULE = Schedule(
     keep="last",
 )
 _DETAIL_RUNS = {
-    Plan("resnet18", patch=224, patches_per_epoch=24000): {"batch_size": 48},
-    Plan("mobilenetv4_conv_small", patch=160, patches_per_epoch=8000): {"epochs": 16},
+    Plan("resnet18", (96, 48, 24), patch=224, patches_per_epoch=24000): {"batch_size": 48},
+    Plan("mobilenetv4_conv_small", (64, 32, 16), patch=160, patches_per_epoch=8000): {"epochs": 16},
 }
 _HEALTHY_PER_SET = 50
 
