@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from funduscope.cli import options
 
@@ -15,18 +15,28 @@ PublicSets = Annotated[
 def train_gate(data: PublicSets, output: options.Folder, model: options.Model = None) -> None:
     """Train the gate, and write DIR/model.zip: the model with its gate replaced. It resumes by itself."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.screening.model_file import GATE, ModelFile
+    from funduscope.screening.model_file import GATE, MAPS, ModelFile
     from funduscope.training.gate.task import train_gate
 
     base = ModelFile.open(model)
-    base.with_part(GATE, *train_gate(data, output, watcher=Terminal())).save(output / "model.zip")
+    base.with_part(GATE, *train_gate(data, output, base.members[MAPS], watcher=Terminal())).save(
+        output / "model.zip"
+    )
 
 
-def train_maps(data: PublicSets, output: options.Folder, model: options.Model = None) -> None:
+def train_maps(
+    data: PublicSets,
+    output: options.Folder,
+    model: options.Model = None,
+    refine: Annotated[
+        bool, Option("--refine", help="Keep the model's maps network, and only teach it healthy eyes.")
+    ] = False,
+) -> None:
     """Train the maps network, and write DIR/model.zip: the model with it replaced. It resumes by itself."""
     from funduscope.cli.terminal import Terminal
     from funduscope.screening.model_file import MAPS, ModelFile
     from funduscope.training.maps.train import train_maps
 
     base = ModelFile.open(model)
-    base.with_part(MAPS, *train_maps(data, output, watcher=Terminal())).save(output / "model.zip")
+    start = base.members[MAPS] if refine else None
+    base.with_part(MAPS, *train_maps(data, output, start, Terminal())).save(output / "model.zip")

@@ -1,5 +1,6 @@
 """Probability maps, landmarks and lesion counts, in the photo's own pixels."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -42,7 +43,7 @@ def make_maps(
     chances["disc"] = cv2.resize(outputs["disc"], (side, side))
     chances["evidence"] = cv2.resize(evidence, (side, side), interpolation=cv2.INTER_CUBIC).clip(0, 1)
     maps = {kind: (chance * inside * 255).round().astype(np.uint8) for kind, chance in chances.items()}
-    landmarks = np.array([_peak(logits) * side for logits in outputs["landmark_logits"]])
+    landmarks = landmarks_of(outputs) * side
     outlines = {
         kind: _outlines(maps[kind], settings.thresholds[kind], least)
         for kind, least in _SMALLEST_LESION.items()
@@ -59,6 +60,11 @@ def make_maps(
     disc, fovea = _moved(landmarks, cv2.invertAffineTransform(field.to_square(photo.size, side)))
     counts = {kind: len(found) for kind, found in outlines.items()}
     return {"disc": tuple(disc), "fovea": tuple(fovea), "lesions": counts}, pictures
+
+
+def landmarks_of(outputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    """The disc and the fovea, as x and y in fractions of the network's square."""
+    return np.array([_peak(logits) for logits in outputs["landmark_logits"]])
 
 
 def _moved(points: NDArray[Any], affine: NDArray[Any]) -> list[list[int]]:

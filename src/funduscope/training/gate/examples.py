@@ -1,7 +1,7 @@
 """The gate's training items: real photos with their graders' quality labels, and made ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,12 @@ from funduscope.training.augment import augment, draw_affine, field_mask, imitat
 from funduscope.training.cache import Cached
 from funduscope.training.gate.impostors import IMPOSTORS, SIDE
 from funduscope.training.gate.spoil import SPOILERS
+from funduscope.training.gate.views import Landmarks, partial_view
 from funduscope.training.recipe import Augment
 
 UNKNOWN = -1
 EQUALISED = "eyepacs-256"
 """This set's colours are not a camera's, so it teaches quality alone."""
-_CENTRED = "odir"
-"""This set is centred on the macula and names the eye, which tells where fovea and disc lie."""
 _CAMERAS = Augment(flips=False, rotation=20, shift=0.02, zoom=0.05, stretch=0.15, camera=0.6)
 
 
@@ -33,7 +32,7 @@ def ungradable(example: Example) -> int:
     """EyeQ's label where there is one. Elsewhere, a photo that its graders gave a grade is gradable."""
     if "quality" in example.columns:
         return {"good": 0, "usable": 0, "reject": 1}.get(example.columns["quality"], UNKNOWN)
-    return UNKNOWN if example.grade is None else 0
+    return 0 if example.grade is not None or example.columns.get("grade_range") else UNKNOWN
 
 
 def with_deepdrid_quality(examples: Sequence[Example], folder: Path) -> list[Example]:
@@ -56,27 +55,75 @@ def _cut_out(picture: Pixels) -> Pixels:
     return find_field(picture).cut_out(picture, SIDE)
 
 
-def _crop(image: Pixels, left_eye: bool, random: Generator) -> tuple[Pixels, int]:
-    """Keep a part of the field, and say whether that loses the fovea or the disc."""
-    landmarks = np.array([[0.06, 0], [-0.62, 0]]) * (1 if left_eye else -1)
-    angle = random.normal(random.choice([0, np.pi]), 0.7)
-    direction = np.array([np.cos(angle), np.sin(angle)])
-    x, y = np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2, sparse=True)
+@dataclass(frozen=True)
+class _Item:
+    """A picture and what is known of it."""
+
+    image: Pixels
+    kind: int = UNKNOWN
+    fault: int = UNKNOWN
+    ungradable: float = UNKNOWN
+    off_centre: int = UNKNOWN
+    left: int = UNKNOWN
+
+
+def _as_it_is(photo: Cached) -> _Item:
+    example = photo.example
+    # Some of EyePACS is stored upside down, which swaps the side of the disc.
+    side_known = example.eye is not None and not example.dataset.startswith("eyepacs")
+    return _Item(
+        photo.inputs()["image"],
+        kind=UNKNOWN if example.dataset == EQUALISED else 0,
+        ungradable=ungradable(example),
+        off_centre=0 if ungradable(example) == 0 else UNKNOWN,
+        left=int(example.eye == "left") if side_known else UNKNOWN,
+    )
+
+
+def _cropped(item: _Item, landmarks: Landmarks, random: Generator) -> _Item:
+    """A view that shows too little is still a gradable photo."""
+    view, lost = partial_view(item.image, landmarks, random)
+    return replace(item, image=_cut_out(view), off_centre=UNKNOWN if lost is None else lost, left=UNKNOWN)
+
+
+def _by_another_camera(item: _Item, random: Generator) -> _Item:
+    image, left = gate_input(item.image, SIDE), item.left
     if random.random() < 0.5:
-        radius = random.uniform(0.5, 0.9)
-        centre = direction * random.uniform(0, 1.2 - radius)
-        kept, margins = (
-            np.hypot(x - centre[0], y - centre[1]) < radius,
-            radius - np.hypot(*(landmarks - centre).T),
-        )
-    else:
-        direction = np.round(direction) if random.random() < 0.6 else direction
-        edge = random.uniform(-0.4, 0.9)
-        kept, margins = x * direction[0] + y * direction[1] < edge, edge - landmarks @ direction
-    lost = margins[0] < 0 or margins[1] < -0.15
-    return _cut_out(image * kept[..., None]), 1 if lost else 0 if margins[0] > 0.3 and margins[
-        1
-    ] > 0.1 else UNKNOWN
+        image, left = cv2.flip(image, 1), left if left == UNKNOWN else 1 - left
+    return replace(
+        item, image=augment(image, draw_affine(_CAMERAS, SIDE, random), _CAMERAS, random), left=left
+    )
+
+
+def _no_fundus(item: _Item, random: Generator) -> _Item:
+    kind = int(random.choice([1, 2, 3, 4], p=[0.15, 0.3, 0.2, 0.35]))
+    image = IMPOSTORS[list(KINDS)[kind]](item.image, random)
+    if kind > 1 and random.random() < 0.4:
+        image = imitate_camera(image, random)
+    if random.random() < 0.35:  # so that being blurred does not make a picture a retina
+        image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 2.5))
+    return _Item(_cut_out(image[int(random.integers(40) * (random.random() < 0.5)) :]), kind=kind)
+
+
+def _degraded(item: _Item, random: Generator) -> _Item:
+    """Between gradable and ungradable the target rises evenly, so that the gate can say "nearly"."""
+    fault = int(random.choice(len(FAULTS), p=[0.32, 0.2, 0.16, 0.16, 0.16]))
+    strength = random.random() ** 1.2
+    degraded = SPOILERS[list(FAULTS)[fault]](item.image.astype(np.float32), strength, random)
+    whole = fault == 0 or random.random() < 0.2  # a filter changes the surround too
+    image = cv2.copyTo(np.clip(degraded, 0, 255).astype(np.uint8), field_mask(item.image) | (255 * whole))
+    image = _cut_out(recompress(image, int(random.integers(70, 98))) if random.random() < 0.3 else image)
+    target = float(np.interp(strength, (0.2, 0.5), (0, 1)))
+    if target < 0.5:
+        return replace(item, image=image, ungradable=target)
+    nothing_left = whole and fault and strength > 0.75
+    return _Item(image, kind=UNKNOWN if nothing_left else 0, fault=fault, ungradable=target)
+
+
+def _thumbnail(item: _Item, random: Generator) -> _Item:
+    """A small photo is gradable. Its size alone keeps it from clearing an eye."""
+    small = cv2.resize(item.image, (int(random.integers(170, 256)),) * 2, interpolation=cv2.INTER_AREA)
+    return replace(item, image=_cut_out(recompress(small, int(random.integers(50, 95)))))
 
 
 @dataclass
@@ -85,61 +132,32 @@ class GateItems(Dataset[dict[str, Any]]):
 
     photos: Sequence[Cached]
     seed: tuple[int, ...] | None = None
+    landmarks: Mapping[str, Landmarks] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.photos)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        example = self.photos[index].example
-        image, bad = gate_input(self.photos[index].inputs()["image"], SIDE), ungradable(example)
-        # Some of EyePACS is stored upside down, which swaps the side of the disc.
-        left = (
-            UNKNOWN
-            if example.eye is None or example.dataset.startswith("eyepacs")
-            else int(example.eye == "left")
-        )
-        kind, fault, off_centre = (
-            UNKNOWN if example.dataset == EQUALISED else 0,
-            UNKNOWN,
-            0 if bad == 0 else UNKNOWN,
-        )
+        item = _as_it_is(self.photos[index])
         if self.seed:
-            random = np.random.default_rng([*self.seed, index])
-            if random.random() < 0.5:
-                image, left = cv2.flip(image, 1), left if left == UNKNOWN else 1 - left
-            lot = random.random() if bad == kind == 0 else 1
-            if example.dataset == _CENTRED and bad == 0 and random.random() < 0.35:
-                (image, off_centre), lot, left = _crop(image, left == 1, random), 1, UNKNOWN
-                bad = 0 if off_centre == 0 else UNKNOWN
-            image = augment(image, draw_affine(_CAMERAS, SIDE, random), _CAMERAS, random)
-            if lot < 0.28:
-                kind = int(random.choice([1, 2, 3, 4], p=[0.15, 0.22, 0.23, 0.4]))
-                image = IMPOSTORS[list(KINDS)[kind]](image, random)
-                image = imitate_camera(image, random) if kind > 1 and random.random() < 0.4 else image
-                if random.random() < 0.35:  # so that being blurred does not make a picture a retina
-                    image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 2.5))
-                image = _cut_out(image[int(random.integers(40) * (random.random() < 0.5)) :])
-                bad = off_centre = left = UNKNOWN
-            elif lot < 0.72:
-                bad, which = int(lot < 0.56), int(random.integers(len(FAULTS)))
-                strength = 0.5 + 0.5 * random.random() ** 1.5 if bad else random.uniform(0, 0.25)
-                spoilt = SPOILERS[list(FAULTS)[which]](image.astype(np.float32), strength, random)
-                whole = which == 0 or random.random() < 0.2  # a filter spoils the surround too
-                image = cv2.copyTo(
-                    np.clip(spoilt, 0, 255).astype(np.uint8), field_mask(image) | (255 * whole)
-                )
-                image = _cut_out(
-                    recompress(image, int(random.integers(70, 98))) if random.random() < 0.3 else image
-                )
-                if bad:
-                    fault, off_centre, left = which, UNKNOWN, UNKNOWN
-                    kind = UNKNOWN if whole and which and strength > 0.75 else kind  # nothing is left to see
-            elif lot < 0.8:  # a small photo is gradable
-                small = cv2.resize(image, (int(random.integers(170, 256)),) * 2, interpolation=cv2.INTER_AREA)
-                image = _cut_out(recompress(small, int(random.integers(50, 95))))
+            landmarks = self.landmarks.get(self.photos[index].digest)
+            item = _varied(item, landmarks, np.random.default_rng([*self.seed, index]))
         return {
-            "image": image,
-            "kind": kind,
-            "fault": fault,
-            "quality": np.array([bad, off_centre, left], np.float32),
+            "image": gate_input(item.image, SIDE),
+            "kind": item.kind,
+            "fault": item.fault,
+            "quality": np.array([item.ungradable, item.off_centre, item.left], np.float32),
         }
+
+
+def _varied(item: _Item, landmarks: Landmarks | None, random: Generator) -> _Item:
+    if item.ungradable != 0 or item.kind != 0:
+        return _by_another_camera(item, random)
+    if landmarks is not None and random.random() < 0.4:
+        return _by_another_camera(_cropped(item, landmarks, random), random)
+    item, lot = _by_another_camera(item, random), random.random()
+    if lot < 0.25:
+        return _no_fundus(item, random)
+    if lot < 0.68:
+        return _degraded(item, random)
+    return _thumbnail(item, random) if lot < 0.73 else item

@@ -132,8 +132,16 @@ def grey(fundus: Pixels, random: Generator) -> Pixels:
     return cv2.copyTo(_bytes(plane[..., None] * tint * random.uniform(0.7, 1.8)), field_mask(fundus))
 
 
+def _two_lasers(fundus: Pixels, random: Generator) -> Pixels:
+    """An ordinary field with no blue, and with green about as strong as red."""
+    red, green = cv2.mean(fundus, field_mask(fundus))[:2]
+    return _bytes(fundus * np.array([1, random.uniform(0.8, 1.3) * red / (green + 1), 0]))
+
+
 def wide_field(fundus: Pixels, random: Generator) -> Pixels:
     """The posterior pole shrunk amid more retina, mostly in the red and green of two lasers."""
+    if random.random() < 0.3:
+        return _two_lasers(fundus, random)
     inner = fundus[SIDE // 6 : -SIDE // 6, SIDE // 6 : -SIDE // 6]
     inner = cv2.resize(inner, (int(random.integers(50, 95)),) * 2, interpolation=cv2.INTER_AREA)
     pad = (SIDE - len(inner)) // 2 + 1

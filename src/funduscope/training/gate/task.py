@@ -21,17 +21,26 @@ from funduscope.training.cache import Cached, fill_cache
 from funduscope.training.export import export
 from funduscope.training.gate.examples import EQUALISED, UNKNOWN, GateItems, ungradable, with_deepdrid_quality
 from funduscope.training.gate.impostors import SIDE
+from funduscope.training.gate.views import find_landmarks
 from funduscope.training.loop import Task, fit
 from funduscope.training.losses import focal_loss, known_binary_loss
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Tensors
 from funduscope.training.recipe import Schedule
-from funduscope.training.sampling import draw
+from funduscope.training.sampling import draw, is_coarse
 from funduscope.watcher import SILENT, Watcher
 
-SHARES = {"deepdrid": 0.16, "eyepacs": 0.22, "idrid": 0.08, "aptos": 0.12, "odir": 0.3, EQUALISED: 0.12}
+SHARES = {
+    "deepdrid": 0.15,
+    "eyepacs": 0.24,
+    "idrid": 0.1,
+    "aptos": 0.07,
+    "odir": 0.2,
+    "mexico": 0.12,
+    EQUALISED: 0.12,
+}
 SCHEDULE = Schedule(
-    epochs=16,
+    epochs=24,
     batch_size=32,
     optimizer="adamw",
     learning_rate=7e-4,
@@ -63,7 +72,7 @@ class GateNetwork(nn.Module):
 
 
 class GateTask(Task):
-    def __init__(self, photos: Sequence[Cached], seed: int) -> None:
+    def __init__(self, photos: Sequence[Cached], maps_graph: bytes, seed: int) -> None:
         self.network, self.seed = GateNetwork(), seed
         self.train = [photo for photo in photos if photo.example.split == "train"]
         self.val = [photo for photo in photos if photo.example.split == "val"]
@@ -72,10 +81,14 @@ class GateTask(Task):
         self.chance = np.where(label == UNKNOWN, 0.15 * (sets != EQUALISED), 1 + 1.5 * label)
         for name, share in SHARES.items():
             self.chance[sets == name] *= share / self.chance[sets == name].sum()
+        sharp = [
+            photo for photo in self.train if ungradable(photo.example) == 0 and not is_coarse(photo, 2 * SIDE)
+        ]
+        self.landmarks = find_landmarks(sharp, maps_graph)
 
     def training_data(self, epoch: int) -> Dataset[Any]:
         drawn = draw(self.chance, _PHOTOS_PER_EPOCH, np.random.default_rng([self.seed, epoch]))
-        return GateItems([self.train[index] for index in drawn], (self.seed, epoch))
+        return GateItems([self.train[index] for index in drawn], (self.seed, epoch), self.landmarks)
 
     def validation_data(self, epoch: int) -> Dataset[Any]:
         return GateItems(self.val)
@@ -87,7 +100,7 @@ class GateTask(Task):
             outputs["fault_logits"], batch["fault"]
         )
         seen = {"truth": batch["quality"][:, 0], "logit": outputs["quality_logits"][:, 0].float()}
-        return loss + 2 * quality[0] + quality[1] + 0.5 * quality[2], seen
+        return loss + 2 * quality[0] + 1.5 * quality[1] + 0.5 * quality[2], seen
 
     def score(self, seen: Tensors) -> dict[str, float]:
         known = seen["truth"] != UNKNOWN
@@ -95,14 +108,14 @@ class GateTask(Task):
 
 
 def train_gate(
-    data: Path, folder: Path, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
+    data: Path, folder: Path, maps_graph: bytes, schedule: Schedule = SCHEDULE, watcher: Watcher = SILENT
 ) -> tuple[bytes, Gate]:
     """Train on the sets in `data` that `SHARES` names, and set the thresholds on their `val` photos."""
     examples = [example for name in SHARES for example in load_dataset(data / name).examples]
-    used = [example for example in examples if example.split != "test" and example.grade is not None]
+    used = [example for example in examples if example.split != "test"]
     used = with_deepdrid_quality(used, data / "deepdrid")
     torch.manual_seed(schedule.seed)
-    task = GateTask(list(fill_cache(used, Preprocessing(size=2 * SIDE))), schedule.seed)
+    task = GateTask(list(fill_cache(used, Preprocessing(size=2 * SIDE))), maps_graph, schedule.seed)
     fit(task, schedule, folder, watcher)
     good = [photo for photo in task.val if ungradable(photo.example) == 0]
     items = GateItems(good)

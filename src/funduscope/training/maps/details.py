@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from funduscope.datasets.masks import LESIONS, Marked, read_mask
@@ -18,7 +18,8 @@ from funduscope.screening.maps import DETAILS
 from funduscope.training.augment import draw_affine, field_mask, imitate_camera
 from funduscope.training.loop import Task
 from funduscope.training.losses import known_binary_loss
-from funduscope.training.maps.network import SIZE, detail_network
+from funduscope.training.maps.network import SIZE, UNet
+from funduscope.training.maps.specks import add_specks
 from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.inputs import Flatten
 from funduscope.training.recipe import Augment
@@ -31,8 +32,8 @@ _RARITY = torch.tensor([4.0, 2.0, 2.0, 2.0, 1.0]).view(1, -1, 1, 1)
 
 @dataclass(frozen=True)
 class Plan:
-    backbone: str
-    widths: tuple[int, ...]
+    """The side of the patches, and how many make an epoch."""
+
     patch: int
     patches_per_epoch: int
 
@@ -48,13 +49,19 @@ class Sheet:
     """For each lesion kind that is present, the centres of its lesions."""
 
 
+def centres(mask: NDArray[np.bool_]) -> NDArray[Any]:
+    """Of each connected part, as x and y."""
+    return cv2.connectedComponentsWithStats(mask.astype(np.uint8))[3][1:]
+
+
 def make_sheet(photo: Marked, looks: int, seed: int) -> Sheet:
     read, field = read_field(photo.path, SIZE)
     square = field.cut_out(read.pixels, SIZE)
     random = np.random.default_rng(seed)
-    pictures = [square] + [
-        cv2.copyTo(imitate_camera(square, random), field_mask(square)) for _ in range(looks - 1)
-    ]
+    pictures = [square]
+    for look in range(1, looks):
+        picture = imitate_camera(add_specks(square, random) if look % 2 else square, random)
+        pictures.append(cv2.copyTo(picture, field_mask(square)))
     flat = [
         Flatten()(torch.from_numpy(picture)[None])[0].permute(1, 2, 0) * _STEPS + 128 for picture in pictures
     ]
@@ -63,10 +70,8 @@ def make_sheet(photo: Marked, looks: int, seed: int) -> Sheet:
         for kind, path in photo.masks.items()
         if kind in DETAILS
     }
-    marked = [
-        (mask > 100).astype(np.uint8) for kind, mask in masks.items() if kind in LESIONS and mask is not None
-    ]
-    places = [cv2.connectedComponentsWithStats(mask)[3][1:] for mask in marked if mask.any()]
+    marked = [mask > 100 for kind, mask in masks.items() if kind in LESIONS and mask is not None]
+    places = [centres(mask) for mask in marked if mask.any()]
     return Sheet([planes.round().byte().contiguous().numpy() for planes in flat], masks, places)
 
 
@@ -115,12 +120,15 @@ class Patches(Dataset[dict[str, Any]]):
         return {"planes": (patch.astype(np.float32) - 128) * gain, "targets": _targets(masks, side)}
 
 
+Sources = Sequence[tuple[float, Sequence[Sheet]]]
+"""Each is a share of the patches, and the sheets that they are cut from."""
+
+
 class DetailsTask(Task):
-    def __init__(
-        self, plan: Plan, sources: Sequence[tuple[float, Sequence[Sheet]]], val: Sequence[Sheet], seed: int
-    ) -> None:
-        """Each source is a share of the patches, and the sheets that they are cut from."""
-        self.network = detail_network(plan.backbone, plan.widths)
+    network: UNet
+
+    def __init__(self, network: UNet, plan: Plan, sources: Sources, val: Sequence[Sheet], seed: int) -> None:
+        self.network = network
         self.plan, self.val, self.seed = plan, val, seed
         self.sheets = [sheet for _, sheets in sources for sheet in sheets]
         self.chance = np.array([share / len(sheets) for share, sheets in sources for _ in sheets])
@@ -159,3 +167,13 @@ class DetailsTask(Task):
             marked = truth.min((1, 2)) >= 0
             areas[kind] = float(average_precision_score(truth[marked].ravel() > 0.5, chance[marked].ravel()))
         return {"aupr": float(np.mean(list(areas.values()))), **areas} if areas else {}
+
+
+class RefiningTask(DetailsTask):
+    """Goes on from an exported network, whose batch norms are folded away and must stay fixed."""
+
+    def begin_epoch(self, epoch: int) -> None:
+        self.network.backbone.freeze(2)
+        for layer in self.network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()

@@ -17,7 +17,7 @@ from funduscope.imaging.preprocessing import read_field
 from funduscope.training.augment import augment, draw_affine
 from funduscope.training.loop import Task
 from funduscope.training.losses import known_binary_loss
-from funduscope.training.maps.network import WHOLE_SIZE, whole_network
+from funduscope.training.maps.network import WHOLE_SIZE, UNet
 from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.inputs import Flatten
 from funduscope.training.recipe import Augment
@@ -74,10 +74,9 @@ class Views(Dataset[dict[str, Any]]):
 
 class LandmarksTask(Task):
     def __init__(
-        self, located: Sequence[View], outlined: Sequence[View], val: Sequence[View], seed: int
+        self, whole: UNet, located: Sequence[View], outlined: Sequence[View], val: Sequence[View], seed: int
     ) -> None:
-        self.whole = whole_network()
-        self.network, self.val, self.seed = nn.Sequential(Flatten(), self.whole), val, seed
+        self.network, self.val, self.seed = nn.Sequential(Flatten(), whole), val, seed
         self.views = [*located, *outlined, *outlined]
 
     def training_data(self, epoch: int) -> Dataset[Any]:

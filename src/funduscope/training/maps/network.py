@@ -47,22 +47,16 @@ class UNet(nn.Module):
         return functional.pixel_shuffle(self.last(cells), 2)
 
 
-def detail_network(backbone: str, widths: tuple[int, ...], pretrained: bool = True) -> UNet:
-    """Lesions and vessels, at full resolution."""
-    return UNet(backbone, 4, widths, len(DETAILS), pretrained)
-
-
-def whole_network(pretrained: bool = True) -> UNet:
-    """The disc's outline, its centre, and the fovea."""
-    return UNet("mobilenetv3_small_100", 5, (64, 48, 32), 3, pretrained)
-
-
 class MapsNetwork(nn.Module):
-    """All three, as the one graph that is exported."""
+    """`first` and `second` give lesions and vessels; `whole` the disc's outline, its centre and the fovea."""
 
-    def __init__(self, first: nn.Module, second: nn.Module, whole: nn.Module) -> None:
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.flatten, self.first, self.second, self.whole = Flatten(), first, second, whole
+        self.flatten = Flatten()
+        self.first = UNet("resnet18", 4, (96, 48, 24), len(DETAILS), pretrained)
+        self.second = UNet("mobilenetv4_conv_small", 4, (64, 32, 16), len(DETAILS), pretrained)
+        del self.second.backbone.body.blocks[3:]  # timm would run these, though nothing reads their output
+        self.whole = UNet("mobilenetv3_small_100", 5, (64, 48, 32), 3, pretrained)
 
     def forward(self, image: Tensor) -> Tensors:
         small = functional.avg_pool2d(image.permute(0, 3, 1, 2).float(), SIZE // WHOLE_SIZE).permute(

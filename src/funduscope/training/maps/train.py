@@ -1,24 +1,28 @@
-"""Training the parts of the maps network, and setting its thresholds."""
+"""Training the maps network: first on marked photos, then on what it takes for lesions in healthy eyes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_curve
 
 from funduscope.datasets import masks
-from funduscope.datasets.load import load_dataset
-from funduscope.datasets.masks import LESIONS, Marked
+from funduscope.datasets.masks import Marked
 from funduscope.imaging.preprocessing import Preprocessing, prepare
 from funduscope.screening.card import Maps
 from funduscope.screening.maps import DETAILS
 from funduscope.screening.runtime import Session
+from funduscope.training.cache import Cached
 from funduscope.training.export import export
 from funduscope.training.loop import fit
-from funduscope.training.maps.details import DetailsTask, Plan, Sheet, make_sheet
+from funduscope.training.maps import unmarked
+from funduscope.training.maps.details import DetailsTask, Plan, RefiningTask, Sheet, Sources, make_sheet
 from funduscope.training.maps.landmarks import LandmarksTask, make_view
 from funduscope.training.maps.network import SIZE, MapsNetwork
+from funduscope.training.maps.reload import load_graph
 from funduscope.training.recipe import Schedule
 from funduscope.watcher import SILENT, Watcher
 
@@ -32,73 +36,87 @@ SCHEDULE = Schedule(
     validate_every=4,
     keep="last",
 )
-_DETAIL_RUNS = {
-    Plan("resnet18", (96, 48, 24), patch=224, patches_per_epoch=24000): {"batch_size": 48},
-    Plan("mobilenetv4_conv_small", (64, 32, 16), patch=160, patches_per_epoch=8000): {"epochs": 16},
-}
-_HEALTHY_PER_SET = 50
+_REFINING = SCHEDULE.model_copy(update={"epochs": 12, "learning_rate": 2e-4, "weight_decay": 0})
+_HEALTHY_SHARE, _MODEL_LABELLED_SHARE = 0.68, 0.24
+"""Beside marked photos, whose shares add up to 1."""
 
 
-def detail_sources(data: Path) -> tuple[list[tuple[float, list[Marked], int]], list[Marked]]:
-    """Each source's share of the patches, its photos and their number of looks; and the validation photos.
-
-    Those are every eighth training photo of IDRiD and DRIVE.
-    """
+def _marked_sources(data: Path, watcher: Watcher) -> tuple[Sources, list[Marked]]:
+    """The sheets to learn from, and the validation photos: every eighth of IDRiD's and DRIVE's."""
     lesions = masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
     vessels = masks.drive(data / "drive", "train")
     val = [*lesions[::8], *vessels[::8]]
-    # Healthy eyes from other cameras teach that their dust and reflexes are no lesions.
-    healthy = [
-        Marked(example.path, dict.fromkeys(LESIONS))
-        for name in ("eyepacs", "deepdrid", "odir")
-        for example in [
-            one for one in load_dataset(data / name).examples if (one.split, one.grade) == ("train", 0)
-        ][::7][:_HEALTHY_PER_SET]
-    ]
-    sources = [
-        (0.52, [photo for photo in lesions if photo not in val], 8),
-        (0.12, masks.e_ophtha(data / "e-ophtha-ma"), 1),
-        (0.14, [photo for photo in vessels if photo not in val], 6),
-        (0.10, masks.hrf(data / "hrf"), 2),
-        (0.12, healthy, 1),
-    ]
-    return sources, val
-
-
-def train_maps(data: Path, folder: Path, watcher: Watcher = SILENT) -> tuple[bytes, Maps]:
-    """`data` holds the public sets."""
 
     def sheets(photos: Sequence[Marked], looks: int) -> list[Sheet]:
-        return [
-            make_sheet(photo, looks, seed)
-            for seed, photo in enumerate(watcher.track(photos, len(photos), "Preparing"))
-        ]
+        training = [photo for photo in photos if photo not in val]
+        counted = watcher.track(training, len(training), "Preparing")
+        return [make_sheet(photo, looks, seed) for seed, photo in enumerate(counted)]
 
-    marked, val = detail_sources(data)
-    sources = [(share, sheets(photos, looks)) for share, photos, looks in marked]
-    val_sheets = [make_sheet(photo, 1, 0) for photo in val]
-    details = []
-    for plan, changes in _DETAIL_RUNS.items():
-        torch.manual_seed(SCHEDULE.seed)
-        task = DetailsTask(plan, sources, val_sheets, SCHEDULE.seed)
-        fit(task, SCHEDULE.model_copy(update=changes), folder / plan.backbone, watcher)
-        details.append(task.network)
+    return [
+        (0.62, sheets(lesions, 6)),
+        (0.15, sheets(masks.e_ophtha(data / "e-ophtha-ma"), 2)),
+        (0.13, sheets(vessels, 4)),
+        (0.10, sheets(masks.hrf(data / "hrf"), 2)),
+    ], val
 
+
+def _learn_marks(
+    data: Path, sources: Sources, val: Sequence[Sheet], folder: Path, watcher: Watcher
+) -> MapsNetwork:
+    torch.manual_seed(SCHEDULE.seed)
+    network = MapsNetwork(pretrained=True)
+    for name, plan, changes in (
+        ("first", Plan(patch=224, patches_per_epoch=24000), {"batch_size": 48}),
+        ("second", Plan(patch=160, patches_per_epoch=8000), {"epochs": 16}),
+    ):
+        task = DetailsTask(getattr(network, name), plan, sources, val, SCHEDULE.seed)
+        fit(task, SCHEDULE.model_copy(update=changes), folder / name, watcher)
     located = [make_view(photo) for photo in masks.idrid_landmarks(data / "idrid", "train")]
     training = [view for index, view in enumerate(located) if index % 8]
-    outlined = [
-        make_view(photo) for photo in masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")
-    ]
-    torch.manual_seed(SCHEDULE.seed)
-    landmarks = LandmarksTask(training, outlined, located[::8], SCHEDULE.seed)
+    outlined = list(map(make_view, masks.idrid_lesions(data / "idrid" / masks.IDRID_LESIONS, "train")))
+    landmarks = LandmarksTask(network.whole, training, outlined, located[::8], SCHEDULE.seed)
     fit(landmarks, SCHEDULE, folder / "landmarks", watcher)
+    return network
 
+
+def _learn_healthy_eyes(
+    graph: bytes, data: Path, marked: Sources, val: Sequence[Sheet], folder: Path, watcher: Watcher
+) -> MapsNetwork:
+    session = Session(graph, "maps")
+
+    def sheets(photos: Sequence[Cached], make: Callable[[Cached, NDArray[Any], int], Sheet]) -> list[Sheet]:
+        return [
+            make(photo, unmarked.lesion_chances(photo, session, folder / "suspected"), seed)
+            for seed, photo in enumerate(watcher.track(photos, len(photos), "Looking for false marks"))
+        ]
+
+    sources = [
+        *marked,
+        (_HEALTHY_SHARE, sheets(unmarked.healthy_photos(data), unmarked.healthy_sheet)),
+        (_MODEL_LABELLED_SHARE, sheets(unmarked.diseased_photos(data), unmarked.diseased_sheet)),
+    ]
+    network = MapsNetwork(pretrained=False)
+    load_graph(network, graph)
+    for name in ("first", "second"):
+        plan = Plan(patch=160, patches_per_epoch=4000)
+        task = RefiningTask(getattr(network, name), plan, sources, val, _REFINING.seed)
+        fit(task, _REFINING, folder / f"{name}-refined", watcher)
+    return network
+
+
+def train_maps(
+    data: Path, folder: Path, start: bytes | None = None, watcher: Watcher = SILENT
+) -> tuple[bytes, Maps]:
+    """Train on the public sets in `data`. Given the graph to `start` from, only the second step runs."""
+    sources, val = _marked_sources(data, watcher)
+    val_sheets = [make_sheet(photo, 1, 0) for photo in val]
     inputs = [prepare(photo.path, Preprocessing(size=SIZE)).inputs for photo in val]
-    graph = export(
-        MapsNetwork(details[0], details[1], landmarks.whole),
-        inputs[:2],
-        ("details", "disc", "landmark_logits"),
-    )
+
+    def exported(network: MapsNetwork) -> bytes:
+        return export(network, inputs[:2], ("details", "disc", "landmark_logits"))
+
+    graph = start or exported(_learn_marks(data, sources, val_sheets, folder, watcher))
+    graph = exported(_learn_healthy_eyes(graph, data, sources, val_sheets, folder, watcher))
     session = Session(graph, "maps")
     chances = [session(one)["details"] for one in inputs]
     thresholds = {}
