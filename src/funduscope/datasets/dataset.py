@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from funduscope.errors import DatasetError
 from funduscope.imaging.photo import Eye
@@ -17,6 +17,11 @@ GRADE_NAMES: dict[Scale, tuple[str, ...]] = {
 }
 REFERABLE_GRADE = 2
 REFERABLE_EDEMA = 2
+OtherFinding: TypeAlias = Literal[
+    "glaucoma", "macular_degeneration", "drusen", "myopia", "cataract", "membrane", "vascular", "laser"
+]
+OTHER_FINDINGS: tuple[OtherFinding, ...] = get_args(OtherFinding)
+"""In the order of a grader's `other_logits`. `vascular` is an occlusion or hypertensive retinopathy."""
 
 
 @dataclass(frozen=True)

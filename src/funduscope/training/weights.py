@@ -33,7 +33,9 @@ def trained_network(source: Path | None, recipe: Recipe | None = None) -> tuple[
     recipe = recipe or Recipe.model_validate(model.card.recipe)
     network = build_network(recipe.model_copy(update={"pretrained": False}), model.card.grades)
     try:
-        network.load_state_dict(load(weights))
+        # Weights from before there was a head for other findings leave it as it starts.
+        fresh = {name: value for name, value in network.state_dict().items() if name.startswith("other.")}
+        network.load_state_dict(fresh | load(weights))
     except (RuntimeError, SafetensorError) as error:
         raise RecipeError(
             f"The weights of {model.card.label} do not fit this recipe's network and backbone."

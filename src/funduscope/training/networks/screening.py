@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from funduscope.datasets.dataset import OTHER_FINDINGS
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
 from funduscope.training.networks.inputs import Flatten, as_planes
@@ -25,8 +26,10 @@ class Screening(Network):
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)
         self.dropout = nn.Dropout(recipe.dropout)
         self.grade, self.edema = nn.Linear(width, grades), nn.Linear(width, 3)
-        nn.init.zeros_(self.grade.weight)
-        nn.init.zeros_(self.edema.weight)
+        self.other = nn.Linear(width, len(OTHER_FINDINGS))
+        for head in (self.grade, self.edema, self.other):
+            nn.init.zeros_(head.weight)
+        nn.init.constant_(self.other.bias, -3)  # most eyes show none of them
 
     def forward(self, image: Tensor, features: Tensor | None = None) -> Tensors:
         """Outside training, a picture and its mirror image can be made to get one result.
@@ -68,5 +71,6 @@ class Screening(Network):
             return {
                 "grade_logits": self.grade(pooled),
                 "edema_logits": self.edema(pooled),
+                "other_logits": self.other(pooled),
                 "evidence": functional.conv2d(last, weights.view(1, -1, 1, 1))[:, 0].relu(),
             }
