@@ -8,8 +8,8 @@ import pandas as pd
 from common import cell, ranged, share, table
 
 from funduscope import Screener
-from funduscope.datasets.dataset import GRADE_NAMES
 from funduscope.datasets.load import load_dataset
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import auc
@@ -98,7 +98,7 @@ def main(data: Path, split: str) -> None:
     )
     areas = [auc(reject[rows], score[rows]) for rows in (slice(None), *resamples(quality["group"]))]
     other = everything[everything["column_finding"] == "other_finding"]
-    impostors = pd.Series(
+    non_fundus = pd.Series(
         result.status for result in screener.grade_many(sorted((data / "not-fundus").glob("*/*")))
     )
     edema = photos["idrid"]["edema"]
@@ -122,11 +122,11 @@ def main(data: Path, split: str) -> None:
             ],
             [
                 "Outer-eye, wide-field and angiography pictures graded",
-                share((impostors == "graded").sum(), len(impostors)),
+                share((non_fundus == "graded").sum(), len(non_fundus)),
             ],
             [
                 "The same, called `not_fundus` (the rest are `ungradable`)",
-                share((impostors == "not_fundus").sum(), len(impostors)),
+                share((non_fundus == "not_fundus").sum(), len(non_fundus)),
             ],
             *unseen_camera(screener, data / "hrf"),
         ],

@@ -21,14 +21,14 @@ from funduscope.datasets.load import load_dataset
 from funduscope.datasets.splits import assign_splits
 from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import accuracy, confusion, qwk
-from funduscope.training.batches import Photos
-from funduscope.training.cache import Cached
-from funduscope.training.data import gather
-from funduscope.training.grading_task import GradingTask
+from funduscope.progress import SILENT
+from funduscope.training.data.batches import Photos
+from funduscope.training.data.cache import Cached
+from funduscope.training.data.gather import gather
 from funduscope.training.networks.base import Network
 from funduscope.training.recipe import load_recipe
+from funduscope.training.tasks.grading import GradingTask
 from funduscope.training.weights import starting_network
-from funduscope.watcher import SILENT
 
 RECIPE = load_recipe(
     "swarm-cnn", ["preprocessing.size=160", "epochs=8", "learning_rate=5e-4", "schedule=cosine"]

@@ -14,12 +14,12 @@ from funduscope.datasets.load import load_datasets
 from funduscope.evaluation.paired import paired_figures
 from funduscope.evaluation.predictions import predict
 from funduscope.imaging.preprocessing import prepare
-from funduscope.screening.model_file import GRADER, ModelFile
-from funduscope.screening.runtime import Session
+from funduscope.inference.model_file import GRADER, ModelFile
+from funduscope.inference.runtime import Session
 from funduscope.screening.screener import Screener
-from funduscope.training.export import export
+from funduscope.training.export.graph import export
+from funduscope.training.export.shrink import quantise
 from funduscope.training.recipe import Recipe
-from funduscope.training.shrink import quantise
 from funduscope.training.weights import trained_network
 
 

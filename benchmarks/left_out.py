@@ -15,16 +15,16 @@ from accuracy import referrals
 from common import cell, ranged, table
 
 from funduscope import Screener
-from funduscope.datasets.dataset import GRADE_NAMES
 from funduscope.datasets.load import load_datasets
 from funduscope.datasets.masks import IDRID_LESIONS
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import Array, auc
 from funduscope.evaluation.predictions import predict
-from funduscope.screening.model_file import ModelFile
-from funduscope.training.calibration import referral_threshold
-from funduscope.training.data import Data, gather
+from funduscope.inference.model_file import ModelFile
+from funduscope.training.data.gather import Data, gather
+from funduscope.training.export.calibration import referral_threshold
 from funduscope.training.recipe import Recipe, load_recipe
 from funduscope.training.run import fit_model
 
@@ -45,7 +45,7 @@ def without(data: Data, source: str, pasting: bool) -> tuple[Data, Recipe]:
     )
     gone = {*SOURCES[source], *[IDRID_LESIONS] * (not pasting)}
     photos = [photo for photo in data.photos if photo.example.dataset not in gone]
-    return replace(data, photos=photos, twins=[]), recipe
+    return replace(data, photos=photos, duplicates=[]), recipe
 
 
 def trained(data: Data, source: str, pasting: bool, runs: Path) -> ModelFile:

@@ -15,8 +15,8 @@ from funduscope.evaluation.intervals import percentile_interval, resamples
 from funduscope.evaluation.metrics import Array
 from funduscope.imaging.preprocessing import read_field
 from funduscope.imaging.vessels import coye_vessels
+from funduscope.inference.model_file import ModelFile
 from funduscope.screening.batch import in_order
-from funduscope.screening.model_file import ModelFile
 from funduscope.screening.pool import Processes
 from funduscope.screening.screener import Examined
 

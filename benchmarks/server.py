@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 import httpx2
 from common import FUNDUSCOPE, distinct_copies, table, timed
 
+from funduscope.clinic.store.database import Database
+from funduscope.referral.exam import Exam
 from funduscope.reports.formats import load_format
 from funduscope.reports.patient import Report
-from funduscope.screening.exam import Exam
-from funduscope.server.database import Database
 
 CLIENTS, UPLOADS, EXAMS = 20, 300, 100_000
 

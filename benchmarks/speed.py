@@ -16,9 +16,9 @@ from PIL import Image
 
 from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.read import read_photo
-from funduscope.screening.gate import gate_input
-from funduscope.screening.model_file import GATE, GRADER, ModelFile
-from funduscope.screening.runtime import Session
+from funduscope.inference.gate import gate_input
+from funduscope.inference.model_file import GATE, GRADER, ModelFile
+from funduscope.inference.runtime import Session
 
 PHOTOS = 300
 PEER = [sys.executable, Path(__file__).with_name("peer.py")]

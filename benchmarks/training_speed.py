@@ -14,12 +14,12 @@ from method_runs import FROZEN, METHODS
 from funduscope.datasets.load import load_dataset
 from funduscope.imaging.features import SIDE, measure
 from funduscope.imaging.preprocessing import read_field
-from funduscope.training.data import gather
-from funduscope.training.grading_task import GradingTask
+from funduscope.progress import SILENT
+from funduscope.training.data.gather import gather
 from funduscope.training.loop import fit
 from funduscope.training.recipe import load_recipe
+from funduscope.training.tasks.grading import GradingTask
 from funduscope.training.weights import starting_network
-from funduscope.watcher import SILENT
 
 RECIPES = {"swarm-cnn": FROZEN, "cnn-lstm": (), "capsule-ensemble": METHODS["capsule-ensemble"]}
 

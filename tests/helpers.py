@@ -14,8 +14,8 @@ from pydicom import Dataset, FileMetaDataset, uid
 from typer.testing import CliRunner
 
 from funduscope.cli import app
-from funduscope.screening.model_file import BUNDLED
-from funduscope.screening.result import Result
+from funduscope.domain.result import Result
+from funduscope.inference.model_file import BUNDLED
 
 DEMO = BUNDLED / "demo.jpg"
 COMMAND = [sys.executable, "-m", "funduscope"]

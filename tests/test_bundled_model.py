@@ -8,7 +8,7 @@ import pytest
 from helpers import DEMO, encoded, invoke, rows_of
 from PIL import Image
 
-from funduscope.screening.model_file import BUNDLED
+from funduscope.inference.model_file import BUNDLED
 
 SPOILED = {
     "blurred": lambda p: cv2.GaussianBlur(p, (0, 0), len(p) / 70),

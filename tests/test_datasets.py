@@ -264,14 +264,14 @@ def test_splits_never_part_a_patient_or_twins(photos, data):
         Example(Path(f"{index}.jpg"), "set", grade, patient=str(patient))
         for index, (patient, grade) in enumerate(photos)
     ]
-    twins = data.draw(st.lists(st.tuples(*[st.integers(0, len(photos) - 1)] * 2), max_size=4))
-    split = assign_splits(examples, twins, seed=0)
+    duplicates = data.draw(st.lists(st.tuples(*[st.integers(0, len(photos) - 1)] * 2), max_size=4))
+    split = assign_splits(examples, duplicates, seed=0)
     places = defaultdict(set)
     for example in split:
         places[example.patient].add(example.split)
     assert all(len(found) == 1 and None not in found for found in places.values())
-    assert all(split[one].split == split[other].split for one, other in twins)
-    assert not find_leaks(split, twins)
+    assert all(split[one].split == split[other].split for one, other in duplicates)
+    assert not find_leaks(split, duplicates)
     assert set(assign_splits(examples[::-1], [], seed=0)) == set(assign_splits(examples, [], seed=0))
 
 
@@ -289,12 +289,12 @@ def test_splits_are_stratified():
 def test_audit_finds_copies_twins_and_leaks(tmp_path):
     table = write_set(tmp_path, 5)
     assert "Leaks: 0" in invoke("audit", table)
-    twin = Image.fromarray(drawn_eye([0, 1, 0], 1)[:, ::-1]).resize((300, 300))
+    duplicate = Image.fromarray(drawn_eye([0, 1, 0], 1)[:, ::-1]).resize((300, 300))
     rows = [
         "0_left.png,0,0,train",
         "copy.png,a,3,train",
         "1_left.png,1,1,train",
-        "twin.jpg,b,1,test",
+        "duplicate.jpg,b,1,test",
         "2_left.png,2,2,val",
         "2_right.png,2,2,test",
     ]
@@ -302,7 +302,7 @@ def test_audit_finds_copies_twins_and_leaks(tmp_path):
         tmp_path,
         {
             "copy.png": (tmp_path / "0_left.png").read_bytes(),
-            "twin.jpg": encoded(twin),
+            "duplicate.jpg": encoded(duplicate),
             "labels.csv": "\n".join(["image,patient,grade,split", *rows]),
         },
     )

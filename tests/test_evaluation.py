@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 from funduscope.evaluation import metrics
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.intervals import exact_interval, resamples
-from funduscope.screening.model_file import TRAINED_ON, photo_key
+from funduscope.inference.model_file import TRAINED_ON, photo_key
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 LABELS = list(range(5))

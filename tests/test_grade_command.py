@@ -12,7 +12,7 @@ import pytest
 from helpers import COMMAND, DEMO, encoded, invoke, rows_of, run, variant
 
 import funduscope
-from funduscope.screening.result import COLUMNS
+from funduscope.domain.result import COLUMNS
 from funduscope.screening.worker import CRASHED, Worker
 
 

@@ -19,9 +19,8 @@ from funduscope.evaluation.enhancement import distortion
 from funduscope.imaging import features
 from funduscope.imaging.lesions import find_lesions
 from funduscope.imaging.vessels import coye_vessels
-from funduscope.training.batches import box_targets
+from funduscope.training.data.batches import box_targets
 from funduscope.training.explain import grad_cam
-from funduscope.training.losses import box_loss, focal_loss
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import build_network
 from funduscope.training.networks.capsule_ensemble import route, squash
@@ -29,7 +28,8 @@ from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.resnet_pca import principal_components
 from funduscope.training.networks.retinonet import Pyramid
 from funduscope.training.recipe import Range, load_recipe
-from funduscope.training.search import Search
+from funduscope.training.tasks.losses import box_loss, focal_loss
+from funduscope.training.tuning.search import Search
 
 
 def network(recipe, *settings):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from funduscope import Screener
 from funduscope.errors import ModelError
-from funduscope.screening import model_file
-from funduscope.screening.decision import decide
-from funduscope.screening.findings import interpret
-from funduscope.screening.gate import Refusal
-from funduscope.screening.model_file import BUNDLED, ModelFile
-from funduscope.screening.runtime import Session, onnxruntime
+from funduscope.inference import model_file
+from funduscope.inference.gate import Refusal
+from funduscope.inference.grader import interpret
+from funduscope.inference.model_file import BUNDLED, ModelFile
+from funduscope.inference.runtime import Session, onnxruntime
+from funduscope.referral.decision import decide
 
 
 def rewritten(path, model, card=None, **members):

@@ -7,15 +7,15 @@ from helpers import dicom, encoded, invoke, result, rows_of, saved, variant
 from hypothesis import given
 from hypothesis import strategies as st
 
+from funduscope.domain.history import EyeHistory, History
+from funduscope.domain.result import URGENCY
 from funduscope.errors import PolicyError
+from funduscope.referral.doubts import SAME_PHOTO
+from funduscope.referral.exam import Grading, assess
+from funduscope.referral.policy import load_policy, policy_names
 from funduscope.screening import policy as policies
-from funduscope.screening.doubts import SAME_PHOTO
-from funduscope.screening.exam import Grading, assess
 from funduscope.screening.grouping import KEPT_APART, into_exams
-from funduscope.screening.history import EyeHistory, History
-from funduscope.screening.identity import Namer
-from funduscope.screening.policy import load_policy, policy_names
-from funduscope.screening.result import URGENCY
+from funduscope.screening.identity import Identifier
 
 DAY = datetime.date(2026, 1, 1)
 ICO = load_policy()
@@ -168,8 +168,11 @@ def test_a_stray_photo_is_noted_on_the_exam_that_it_may_belong_to():
 def test_history_from_a_table(tmp_path, column, value, decision):
     (tmp_path / "a.jpg").touch()
     (tmp_path / "who.csv").write_text(f"image,patient,{column}\na,17,{value}")
-    namer = Namer(table=tmp_path / "who.csv", files=[tmp_path / "a.jpg"])
-    assert into_exams([RIGHT, result(path=str(tmp_path / "a.jpg"))], ICO, namer=namer)[0].decision == decision
+    identifier = Identifier(table=tmp_path / "who.csv", files=[tmp_path / "a.jpg"])
+    assert (
+        into_exams([RIGHT, result(path=str(tmp_path / "a.jpg"))], ICO, identifier=identifier)[0].decision
+        == decision
+    )
 
 
 def test_doubts_are_noted():

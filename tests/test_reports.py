@@ -10,10 +10,10 @@ from fhirclient.models.bundle import Bundle
 from helpers import encoded, invoke, result, rows_of, variant
 from pypdf import PdfReader
 
+from funduscope.referral.exam import assess
+from funduscope.referral.policy import load_policy
 from funduscope.reports.formats import load_format
 from funduscope.reports.patient import Report, Signature
-from funduscope.screening.exam import assess
-from funduscope.screening.policy import load_policy
 
 NASTY = '<img src=x> #read("/x") *a* \\ $'
 

@@ -10,16 +10,17 @@ import pytest
 from fastapi.testclient import TestClient
 from helpers import encoded, invoke, result, run, serving, variant
 
+from funduscope.clinic.accounts import Accounts
+from funduscope.clinic.exams import Clinic
+from funduscope.clinic.records import Owner, Signing
+from funduscope.clinic.store import database, queries
+from funduscope.clinic.store.database import Database
 from funduscope.datasets.load import load_dataset
+from funduscope.domain.history import History
 from funduscope.errors import StoreError, UsageError
-from funduscope.screening.history import History
-from funduscope.screening.policy import load_policy
-from funduscope.server import database, guard, queries, watch
-from funduscope.server.accounts import Accounts
+from funduscope.referral.policy import load_policy
+from funduscope.server import guard, watched_folder
 from funduscope.server.app import Address, Settings, create_app
-from funduscope.server.clinic import Clinic
-from funduscope.server.database import Database
-from funduscope.server.records import Owner, Signing
 
 PASSWORD = "a long password"
 
@@ -277,15 +278,18 @@ def test_an_exam_left_open_overnight_is_closed_and_referred(tmp_path):
 
 def test_the_watched_folder_waits_for_a_copy_to_end(client, tmp_path, photo, monkeypatch):
     (tmp_path / "camera").mkdir()
-    watcher, file = watch.Watch(client.app.state.desk, tmp_path / "camera"), tmp_path / "camera/17_left.jpg"
+    folder, file = (
+        watched_folder.WatchedFolder(client.app.state.intake, tmp_path / "camera"),
+        tmp_path / "camera/17_left.jpg",
+    )
 
     def statuses():
         for _ in range(3):
-            watcher.scan()
+            folder.scan()
         return [
             one.result.status
             for exam in (1, 2)
-            for one in queries.photos_of(watcher.desk.database.connection, exam)
+            for one in queries.photos_of(folder.intake.database.connection, exam)
         ]
 
     file.write_bytes(variant(photo, 1)[:9000])
@@ -295,9 +299,9 @@ def test_the_watched_folder_waits_for_a_copy_to_end(client, tmp_path, photo, mon
     file.write_bytes(variant(photo, "the name is used again"))
     (tmp_path / "camera/overlay.jpg").write_bytes(client.get("/api/photos/1/layers/overlay.jpg").content)
     (tmp_path / "camera/18_left.jpg").touch()
-    monkeypatch.setattr(watch, "PATIENCE", 0)
+    monkeypatch.setattr(watched_folder, "PATIENCE", 0)
     assert statuses() == ["graded", "graded", "unreadable"]
     client.delete("/api/patients?patient=17")
-    watcher = watch.Watch(client.app.state.desk, tmp_path / "camera")
+    folder = watched_folder.WatchedFolder(client.app.state.intake, tmp_path / "camera")
     assert statuses() == ["unreadable"]
     assert client.get("/api/exams?show=all").json()["total"] == 1

@@ -16,20 +16,20 @@ from funduscope.datasets.dataset import Example
 from funduscope.datasets.load import load_dataset
 from funduscope.errors import RecipeError
 from funduscope.imaging.preprocessing import Preprocessing
-from funduscope.screening.model_file import ModelFile
-from funduscope.training.augment import wear
-from funduscope.training.batches import Photos
-from funduscope.training.cache import fill_cache
-from funduscope.training.data import gather
-from funduscope.training.distillation import disagreement
+from funduscope.inference.model_file import ModelFile
+from funduscope.progress import Progress
+from funduscope.training.augment.pasting import Stamps, lift
+from funduscope.training.augment.pictures import wear
+from funduscope.training.data.batches import Photos
+from funduscope.training.data.cache import fill_cache
+from funduscope.training.data.gather import gather
+from funduscope.training.data.sampling import chances
 from funduscope.training.explain import grad_cam
 from funduscope.training.networks.base import build_network
-from funduscope.training.pasting import Stamps, lift
 from funduscope.training.recipe import load_recipe
 from funduscope.training.run import train
-from funduscope.training.sampling import chances
-from funduscope.training.tasks import grading_task
-from funduscope.watcher import Watcher
+from funduscope.training.tasks.build import grading_task
+from funduscope.training.tasks.distillation import disagreement
 
 TINY = [
     "pretrained=false",
@@ -203,14 +203,14 @@ def test_a_student_inherits_only_what_it_is_taught(drawn_set, tmp_path, screener
         f"teachers=[{str(tmp_path / 'teacher.zip')!r}]",
     ]
 
-    class Interrupt(Watcher):
+    class Interrupt(Progress):
         def say(self, message):
             if message.startswith("Epoch 2"):
                 raise OSError("the disk is full")
 
     run = [load_dataset(drawn_set)], load_recipe("student", settings), tmp_path / "run"
     with pytest.raises(OSError, match="full"):
-        train(*run, watcher=Interrupt())
+        train(*run, progress=Interrupt())
     train(*run, resume=True)
     student = ModelFile.open(tmp_path / "run")
     assert student.trained_on() > screener.model.trained_on()

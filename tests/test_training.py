@@ -19,15 +19,15 @@ from funduscope import Screener
 from funduscope.datasets.dataset import Example
 from funduscope.datasets.load import load_dataset
 from funduscope.errors import DatasetError, ModelError, RecipeError, TrainingError
-from funduscope.screening.findings import interpret
-from funduscope.training.calibration import calibrate
-from funduscope.training.data import gather
-from funduscope.training.export import export
+from funduscope.inference.grader import interpret
+from funduscope.progress import Progress
+from funduscope.training.data.gather import gather
+from funduscope.training.data.sampling import chances, draw
+from funduscope.training.export.calibration import calibrate
+from funduscope.training.export.graph import export
 from funduscope.training.loop import learning_rate
 from funduscope.training.recipe import Schedule, load_recipe, recipe_names
 from funduscope.training.run import train
-from funduscope.training.sampling import chances, draw
-from funduscope.watcher import Watcher
 
 TINY = ["pretrained=false", "preprocessing.size=64", "batch_size=8"]
 PLAIN = [*TINY, "backbone=test_resnet", "learning_rate=3e-3", "dropout=0.1"]
@@ -98,14 +98,14 @@ def test_each_recipe_ends_in_a_model_that_grades_and_explains(drawn_set, tmp_pat
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA does not repeat its sums bit for bit")
 def test_a_broken_run_resumes_to_the_same_weights(drawn_set, tmp_path):
-    class Interrupt(Watcher):
+    class Interrupt(Progress):
         def say(self, message):
             if message.startswith("Epoch 2"):
                 raise OSError("the disk is full")
 
     sets, recipe = [load_dataset(drawn_set)], load_recipe("resnet-pca", [*PLAIN, "epochs=5", "keep=last"])
     with pytest.raises(OSError, match="full"):
-        train(sets, recipe, tmp_path / "broken", watcher=Interrupt())
+        train(sets, recipe, tmp_path / "broken", progress=Interrupt())
     with pytest.raises(TrainingError, match="--resume"):
         train(sets, recipe, tmp_path / "broken")
     with pytest.raises(TrainingError, match="dropout"):
@@ -206,10 +206,10 @@ def test_a_leak_is_refused_and_named(drawn_set, tmp_path, photo):
 def test_compare_pairs_its_intervals(trained, tmp_path):
     table = pd.read_csv(trained / "predictions.csv")
     table.loc[:2, "model_grade"] = 4 - table.loc[:2, "true_grade"] // 2 * 2
-    for name in ("a|b", "twin"):
+    for name in ("a|b", "duplicate"):
         shutil.copytree(trained, tmp_path / name)
         table.to_csv(tmp_path / name / "predictions.csv")
-    invoke("compare", tmp_path / "twin", tmp_path / "a|b", trained, "-o", tmp_path)
+    invoke("compare", tmp_path / "duplicate", tmp_path / "a|b", trained, "-o", tmp_path)
     _, second, own = rows_of(tmp_path / "comparison.csv")
     assert float(own["qwk"]) == pytest.approx(
         json.loads((trained / "metrics.json").read_text())["qwk"]["value"], abs=1e-5

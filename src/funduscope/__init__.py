@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from funduscope.domain.result import Result
     from funduscope.errors import FunduscopeError
-    from funduscope.screening.result import Result
     from funduscope.screening.screener import Screener, grade
 
 __all__ = ["FunduscopeError", "Result", "Screener", "grade"]
 
 _HOMES = {
     "FunduscopeError": "errors",
-    "Result": "screening.result",
+    "Result": "domain.result",
     "Screener": "screening.screener",
     "grade": "screening.screener",
 }

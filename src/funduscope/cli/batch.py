@@ -9,13 +9,13 @@ from pathlib import Path
 import typer
 
 from funduscope.cli.terminal import Terminal
+from funduscope.domain.result import URGENCY, Result
 from funduscope.errors import UsageError
-from funduscope.screening.exam import Exam
+from funduscope.referral.exam import Exam
+from funduscope.referral.policy import Policy
 from funduscope.screening.grouping import into_exams
-from funduscope.screening.identity import Namer
+from funduscope.screening.identity import Identifier
 from funduscope.screening.inputs import find_photos
-from funduscope.screening.policy import Policy
-from funduscope.screening.result import URGENCY, Result
 
 _NAMED = 10
 
@@ -26,7 +26,7 @@ class Batch:
         self.inputs = find_photos(paths)
         if not self.inputs.photos:
             raise UsageError(f"No photo was found among {self.inputs.clutter} files.")
-        self.namer = Namer(pattern, patients, self.inputs.photos)
+        self.identifier = Identifier(pattern, patients, self.inputs.photos)
         self.counts: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()
         self.unassigned: list[str] = []
@@ -42,7 +42,7 @@ class Batch:
 
     def exams(self, results: Iterable[Result], policy: Policy, date: datetime.datetime | None) -> list[Exam]:
         """From here on, the summary counts patients' decisions."""
-        exams = into_exams(results, policy, date.date() if date else None, self.namer)
+        exams = into_exams(results, policy, date.date() if date else None, self.identifier)
         self.decisions, self.by_patient = Counter(exam.decision for exam in exams), True
         return exams
 
@@ -67,7 +67,8 @@ class Batch:
         if self.inputs.clutter:
             self.terminal.say(f"Other files, passed over as clutter: {self.inputs.clutter}.")
         listed(
-            "rows of the table match no photo", [f"row {row.number}" for row in self.namer.rows_without_file]
+            "rows of the table match no photo",
+            [f"row {row.number}" for row in self.identifier.rows_without_file],
         )
         listed(
             "photos could not be assigned to a patient and an eye", self.unassigned if self.by_patient else ()

@@ -17,8 +17,8 @@ def calibrate(
     """Fit a model's calibration and thresholds to your own photos."""
     from funduscope.cli.terminal import Terminal
     from funduscope.datasets.load import load_dataset
-    from funduscope.screening.model_file import ModelFile
-    from funduscope.training.calibration import recalibrate
+    from funduscope.inference.model_file import ModelFile
+    from funduscope.training.export.calibration import recalibrate
 
     options.refuse_overwriting(output, model, dataset)
     before = ModelFile.open(model)

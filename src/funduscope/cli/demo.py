@@ -6,11 +6,11 @@ from funduscope.cli import options
 def demo(output: options.Folder = Path("funduscope-demo")) -> None:
     """Grade the bundled photo, and write its report."""
     from funduscope.cli.terminal import Terminal, show_table
+    from funduscope.inference.model_file import BUNDLED
+    from funduscope.referral.policy import load_policy
     from funduscope.reports.folder import write_reports
     from funduscope.reports.formats import load_format
     from funduscope.screening.grouping import into_exams
-    from funduscope.screening.model_file import BUNDLED
-    from funduscope.screening.policy import load_policy
     from funduscope.screening.screener import Screener
 
     screener, terminal = Screener(), Terminal()

@@ -26,7 +26,7 @@ def evaluate(
     """Measure a model on labelled photos."""
     from funduscope.cli.terminal import Terminal, show_figures
     from funduscope.datasets.load import load_dataset
-    from funduscope.evaluation.evaluate import Question, evaluate
+    from funduscope.evaluation.evaluate import EvaluationSettings, evaluate
     from funduscope.screening.screener import Screener
 
     options.refuse_overwriting(output / "predictions.csv", dataset)
@@ -35,7 +35,7 @@ def evaluate(
         load_dataset(dataset),
         Screener(model),
         output,
-        Question(split, per, by or (), prevalence),
+        EvaluationSettings(split, per, by or (), prevalence),
         workers,
         terminal,
     )

@@ -35,11 +35,11 @@ def grade(
     """Grade photos, and say who must be referred."""
     from funduscope.cli.batch import Batch
     from funduscope.cli.terminal import show_table
+    from funduscope.domain.result import COLUMNS
+    from funduscope.referral.policy import DEFAULT, load_policy
     from funduscope.reports import tables
     from funduscope.screening.batch import grade_stream
     from funduscope.screening.journal import Journal, folder_of
-    from funduscope.screening.policy import DEFAULT, load_policy
-    from funduscope.screening.result import COLUMNS
     from funduscope.screening.screener import Screener
 
     if resume and not output:
@@ -65,7 +65,7 @@ def grade(
                 screener,
                 batch.inputs.photos,
                 workers=workers,
-                namer=batch.namer,
+                identifier=batch.identifier,
                 maps=maps,
                 journal=journal,
                 ray=ray,

@@ -15,11 +15,11 @@ PublicSets = Annotated[
 def train_gate(data: PublicSets, output: options.Folder, model: options.Model = None) -> None:
     """Train the gate, and write DIR/model.zip: the model with its gate replaced. It resumes by itself."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.screening.model_file import GATE, MAPS, ModelFile
-    from funduscope.training.gate.task import train_gate
+    from funduscope.inference.model_file import GATE, MAPS, ModelFile
+    from funduscope.training.tasks.gate.task import train_gate
 
     base = ModelFile.open(model)
-    base.with_part(GATE, *train_gate(data, output, base.members[MAPS], watcher=Terminal())).save(
+    base.with_part(GATE, *train_gate(data, output, base.members[MAPS], progress=Terminal())).save(
         output / "model.zip"
     )
 
@@ -34,8 +34,8 @@ def train_maps(
 ) -> None:
     """Train the maps network, and write DIR/model.zip: the model with it replaced. It resumes by itself."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.screening.model_file import MAPS, ModelFile
-    from funduscope.training.maps.train import train_maps
+    from funduscope.inference.model_file import MAPS, ModelFile
+    from funduscope.training.tasks.maps.train import train_maps
 
     base = ModelFile.open(model)
     start = base.members[MAPS] if refine else None

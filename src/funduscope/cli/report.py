@@ -20,10 +20,10 @@ def report(
 ) -> None:
     """Write one report for each patient, and a worklist."""
     from funduscope.cli.batch import Batch
+    from funduscope.referral.policy import load_policy
     from funduscope.reports.folder import write_reports
     from funduscope.reports.formats import load_format
     from funduscope.screening.batch import grade_stream
-    from funduscope.screening.policy import load_policy
     from funduscope.screening.screener import Screener
 
     batch, screener, rules, kind = (
@@ -34,7 +34,9 @@ def report(
     )
     screener.model.require_clinical()
     options.refuse_overwriting(output / "worklist.csv", patients)
-    results = batch.counted(grade_stream(screener, batch.inputs.photos, workers=workers, namer=batch.namer))
+    results = batch.counted(
+        grade_stream(screener, batch.inputs.photos, workers=workers, identifier=batch.identifier)
+    )
     exams = batch.exams(results, rules, date)
     write_reports(exams, screener, kind, output, workers, batch.terminal)
     batch.finish(f"Reports written: {len(exams)}. Start at {output / 'worklist.html'}")

@@ -8,8 +8,8 @@ def shrink(dataset: options.Dataset, output: options.ModelOutput, model: options
     from funduscope.cli.terminal import Terminal
     from funduscope.datasets.load import load_dataset
     from funduscope.evaluation.paired import MEASURES
-    from funduscope.screening.model_file import ModelFile
-    from funduscope.training.shrink import shrink
+    from funduscope.inference.model_file import ModelFile
+    from funduscope.training.export.shrink import shrink
 
     options.refuse_overwriting(output, model, dataset)
     large = ModelFile.open(model)

@@ -23,8 +23,8 @@ def account(
     remove: Annotated[bool, Option("--remove", help="Remove the account.")] = False,
 ) -> None:
     """Add an account or change its password, which is asked for or read from standard input."""
-    from funduscope.server.accounts import Accounts
-    from funduscope.server.database import Database
+    from funduscope.clinic.accounts import Accounts
+    from funduscope.clinic.store.database import Database
 
     accounts = Accounts(Database(data, create=not remove))
     if remove:
@@ -41,7 +41,7 @@ def account(
 
 def backup(file: Backup, data: options.Data = options.DATA) -> None:
     """Copy the whole review database, photos included, to one file."""
-    from funduscope.server.database import Database
+    from funduscope.clinic.store.database import Database
 
     Database(data, create=False).backup(file, _who())
     typer.echo(f"Saved to {file}")
@@ -49,7 +49,7 @@ def backup(file: Backup, data: options.Data = options.DATA) -> None:
 
 def restore(file: Backup, data: options.Data = options.DATA) -> None:
     """Put a backup in the review database's place. What was there is saved first."""
-    from funduscope.server.database import restore
+    from funduscope.clinic.store.database import restore
 
     saved = restore(data, file, _who())
     typer.echo("Restored." + (f" What was there before is in {saved}" if saved else ""))
@@ -59,8 +59,8 @@ def erase(
     patient: Annotated[str, Argument(help="The patient's id.")], data: options.Data = options.DATA
 ) -> None:
     """Erase a patient from the review database, for good."""
-    from funduscope.server.clinic import erase_patient
-    from funduscope.server.database import Database
+    from funduscope.clinic.exams import erase_patient
+    from funduscope.clinic.store.database import Database
 
     count = erase_patient(Database(data, create=False), patient, _who())
     typer.echo(f"Erased, with {count} exams. Backups, exports and the camera's folder are not changed.")
@@ -68,9 +68,9 @@ def erase(
 
 def export(output: options.Folder, data: options.Data = options.DATA) -> None:
     """Write all data as CSV, and the signed grades with their photos as labels.zip."""
+    from funduscope.clinic.exports import Export, export
+    from funduscope.clinic.store.database import Database
     from funduscope.files import replacing
-    from funduscope.server.database import Database
-    from funduscope.server.exports import Export, export
 
     database = Database(data, create=False)
     for name in get_args(Export):

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from funduscope.watcher import Item, Watcher
+from funduscope.progress import Item, Progress
 
 _STYLES = {"urgent": "bold red", "refer": "yellow", "retake": "cyan", "routine": "green"}
 
@@ -17,7 +17,7 @@ def printable(text: object) -> str:
     )
 
 
-class Terminal(Watcher):
+class Terminal(Progress):
     """Writes to standard error, so that results can be piped."""
 
     def __init__(self) -> None:
@@ -30,14 +30,14 @@ class Terminal(Watcher):
         if not self.bars or total == 1:
             yield from items
             return
+        from rich import progress
         from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
 
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(
+        columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+        with progress.Progress(
             *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-        ) as progress:
-            yield from progress.track(items, total, description=label)
+        ) as bar:
+            yield from bar.track(items, total, description=label)
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:

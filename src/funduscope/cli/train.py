@@ -26,6 +26,6 @@ def train(
     from funduscope.training.run import train  # after the quick checks, since torch is slow to load
 
     show_figures(
-        train(sets, chosen, output, resume=resume, folds=folds, drop_leaks=drop_leaks, watcher=terminal)
+        train(sets, chosen, output, resume=resume, folds=folds, drop_leaks=drop_leaks, progress=terminal)
     )
     terminal.say(f"Model: {output / 'model.zip'}. Report: {output / 'report.html'}")

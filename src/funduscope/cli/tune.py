@@ -28,8 +28,8 @@ def tune(
     from funduscope.training.recipe import load_recipe
 
     chosen, sets = load_recipe(recipe, settings or ()), load_datasets(datasets)
-    from funduscope.training.tune import tune  # after the quick checks, since torch is slow to load
+    from funduscope.training.tuning.tune import tune  # after the quick checks, since torch is slow to load
 
-    value, best = tune(sets, chosen, search, trials, output, drop_leaks=drop_leaks, watcher=Terminal())
+    value, best = tune(sets, chosen, search, trials, output, drop_leaks=drop_leaks, progress=Terminal())
     typer.echo(f"Best QWK on val: {value:.3f}, with {best}. Being the best of many, that figure flatters.")
     typer.echo(f"For one to report, train with --recipe {output / 'best.toml'}")

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funduscope.datasets.dataset import Dataset, Example
+from funduscope.datasets.duplicates import find_duplicates, fingerprint
 from funduscope.datasets.splits import find_leaks
-from funduscope.datasets.twins import find_twins, fingerprint
 from funduscope.errors import PhotoError
 from funduscope.imaging.preprocessing import read_field
 from funduscope.imaging.read import read_file
-from funduscope.watcher import SILENT, Watcher
+from funduscope.progress import SILENT, Progress
 
 _SIDE = 192
 
@@ -51,15 +51,17 @@ def _histogram(values: NDArray[Any], digits: int) -> dict[str, int]:
     }
 
 
-def audit(dataset: Dataset, watcher: Watcher = SILENT) -> dict[str, Any]:
+def audit(dataset: Dataset, progress: Progress = SILENT) -> dict[str, Any]:
     """`counts` and `histograms`, then under `problems` a full list for each kind."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         looks = list(
-            watcher.track(pool.map(_look, dataset.examples), len(dataset.examples), "Reading photos")
+            progress.track(pool.map(_look, dataset.examples), len(dataset.examples), "Reading photos")
         )
     seen = [look for look in looks if isinstance(look, _Seen)]
-    twins = find_twins([one.digest for one in seen], [one.fingerprint for one in seen]) if seen else []
-    pairs = [(seen[one], seen[other]) for one, other in twins]
+    duplicates = (
+        find_duplicates([one.digest for one in seen], [one.fingerprint for one in seen]) if seen else []
+    )
+    pairs = [(seen[one], seen[other]) for one, other in duplicates]
     counts: dict[str, Counter[str]] = {}
     for example in dataset.examples:
         counts.setdefault(example.split or "all", Counter())[
@@ -91,6 +93,6 @@ def audit(dataset: Dataset, watcher: Watcher = SILENT) -> dict[str, Any]:
                 for a, b in pairs
                 if len({a.example.grade, b.example.grade} - {None}) > 1
             ],
-            "leaks": list(map(str, find_leaks([one.example for one in seen], twins))),
+            "leaks": list(map(str, find_leaks([one.example for one in seen], duplicates))),
         },
     }

@@ -8,7 +8,8 @@ from typing import TypeVar
 from funduscope.datasets.dataset import Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
-from funduscope.imaging.photo import Eye, is_nobody
+from funduscope.domain.scales import Eye
+from funduscope.imaging.photo import is_nobody
 
 Value = TypeVar("Value")
 

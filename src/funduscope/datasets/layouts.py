@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from funduscope.datasets.dataset import Scale
 from funduscope.datasets.labels import GRADES, SPLITS
 from funduscope.datasets.table import Row, normal, read_table, read_text
+from funduscope.domain.scales import Scale
 
 TERMS = {
     "idrid": "CC BY 4.0; Porwal et al. 2018",

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from funduscope.datasets import labels
-from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Example, Scale
+from funduscope.datasets.dataset import Dataset, Example
 from funduscope.datasets.layouts import LAYOUTS, TERMS, Layout, Part, own_columns
 from funduscope.datasets.locate import Locator
 from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, idrid_lesions
 from funduscope.datasets.names import parse_name
 from funduscope.datasets.table import TABLES, Row, normal, read_table
 from funduscope.datasets.walk import walk
+from funduscope.domain.scales import GRADE_NAMES, Scale
 from funduscope.errors import DatasetError
 from funduscope.imaging.formats import EXTENSIONS
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from funduscope.imaging.photo import Eye
+from funduscope.domain.scales import Eye
 
 EYE_WORDS: dict[str, Eye] = {
     **dict.fromkeys(("left", "l", "os", "le"), "left"),

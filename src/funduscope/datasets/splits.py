@@ -13,8 +13,8 @@ SHARES: dict[Split, float] = {"train": 0.7, "val": 0.15, "test": 0.15}
 _ORDER = {"train": 0, "val": 1, "test": 2}
 
 
-def families(examples: Sequence[Example], twins: Pairs) -> list[list[int]]:
-    """Places of photos that must stay together: those of one patient, and twins."""
+def families(examples: Sequence[Example], duplicates: Pairs) -> list[list[int]]:
+    """Places of photos that must stay together: those of one patient, and duplicates."""
     parent = list(range(len(examples)))
 
     def root(index: int) -> int:
@@ -25,7 +25,7 @@ def families(examples: Sequence[Example], twins: Pairs) -> list[list[int]]:
 
     first: dict[tuple[str, str], int] = {}
     same_patient = [(first.setdefault(example.group, index), index) for index, example in enumerate(examples)]
-    for one, other in [*same_patient, *twins]:
+    for one, other in [*same_patient, *duplicates]:
         parent[root(one)] = root(other)
     members = defaultdict(list)
     for index in range(len(examples)):
@@ -59,11 +59,11 @@ def deal(
     return dealt
 
 
-def assign_splits(examples: Sequence[Example], twins: Pairs, seed: int) -> list[Example]:
+def assign_splits(examples: Sequence[Example], duplicates: Pairs, seed: int) -> list[Example]:
     """Keep the splits that sets bring, and split the rest 70/15/15. A missing `val` comes from `train`."""
-    groups = families(examples, twins)
+    groups = families(examples, duplicates)
     splits = [example.split for example in examples]
-    for group in groups:  # a twin of a photo that has a split follows it
+    for group in groups:  # a duplicate of a photo that has a split follows it
         given = next((splits[index] for index in group if splits[index]), None)
         for index in group:
             splits[index] = splits[index] or given
@@ -81,29 +81,29 @@ def assign_splits(examples: Sequence[Example], twins: Pairs, seed: int) -> list[
 class Leak:
     """A photo that should be left out, because of another in a later split (train, val, test)."""
 
-    cause: Literal["twin", "patient"]
+    cause: Literal["duplicate", "patient"]
     early: Example
     late: Example
 
     def __str__(self) -> str:
-        link = "the same picture" if self.cause == "twin" else "of one patient"
+        link = "the same picture" if self.cause == "duplicate" else "of one patient"
         return f"{self.early.path} ({self.early.split}) and {self.late.path} ({self.late.split}) are {link}"
 
 
-def find_leaks(examples: Sequence[Example], twins: Pairs) -> list[Leak]:
-    twins = list(twins)
-    paired = {frozenset(pair) for pair in twins}
+def find_leaks(examples: Sequence[Example], duplicates: Pairs) -> list[Leak]:
+    duplicates = list(duplicates)
+    paired = {frozenset(pair) for pair in duplicates}
     leaks = []
-    for group in families(examples, twins):
+    for group in families(examples, duplicates):
         ranks = {index: _ORDER[split] for index in group if (split := examples[index].split)}
         last = [index for index in ranks if ranks[index] == max(ranks.values())]
         for early in (index for index in ranks if index not in last):
-            twin = next((late for late in last if frozenset((early, late)) in paired), None)
+            duplicate = next((late for late in last if frozenset((early, late)) in paired), None)
             leaks.append(
                 Leak(
-                    "patient" if twin is None else "twin",
+                    "patient" if duplicate is None else "duplicate",
                     examples[early],
-                    examples[last[0] if twin is None else twin],
+                    examples[last[0] if duplicate is None else duplicate],
                 )
             )
     return leaks

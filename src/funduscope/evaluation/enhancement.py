@@ -20,10 +20,10 @@ from funduscope.imaging.photo import Pixels
 from funduscope.imaging.preprocessing import Preprocessing, read_field
 from funduscope.imaging.vessels import coye_vessels
 from funduscope.imaging.write import as_png, write_pictures
+from funduscope.progress import SILENT, Progress
 from funduscope.reports.tables import write_table
 from funduscope.screening.batch import in_order, with_folders
 from funduscope.screening.pool import cores
-from funduscope.watcher import SILENT, Watcher
 
 MEASURES = ("psnr", "ssim", "mse")
 
@@ -62,7 +62,7 @@ def _stages(path: Path, preprocessing: Preprocessing) -> tuple[dict[str, Pixels]
 
 
 def enhance(
-    grades: Mapping[Path, int | None], preprocessing: Preprocessing, folder: Path, watcher: Watcher = SILENT
+    grades: Mapping[Path, int | None], preprocessing: Preprocessing, folder: Path, progress: Progress = SILENT
 ) -> dict[str, Any]:
     """Write each photo's stages, `measures.csv`, `summary.json` and `distributions.png`, and return
     the summary.
@@ -78,7 +78,9 @@ def enhance(
         write_pictures(target, {f"{name}.png": as_png(picture) for name, picture in stages.items()})
         return row | measures
 
-    rows = list(watcher.track(in_order(one, with_folders(grades, folder), cores()), len(grades), "Enhancing"))
+    rows = list(
+        progress.track(in_order(one, with_folders(grades, folder), cores()), len(grades), "Enhancing")
+    )
     write_table(folder / "measures.csv", ("path", "grade", *MEASURES, "error"), rows)
     table = pd.DataFrame(rows, columns=["grade", *MEASURES])
     summary: dict[str, Any] = {"photos": len(rows), "unreadable": sum("error" in row for row in rows)}

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funduscope.datasets.dataset import GRADE_NAMES, Dataset
+from funduscope.datasets.dataset import Dataset
 from funduscope.datasets.labels import SPLITS, nearest
 from funduscope.datasets.table import normal
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.errors import DatasetError, UsageError
 from funduscope.evaluation import plots
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.predictions import Per, gather_by, predict
 from funduscope.files import write_file
+from funduscope.progress import SILENT, Progress
 from funduscope.reports.html import render
 from funduscope.reports.tables import write_table
 from funduscope.screening.screener import Screener
-from funduscope.watcher import SILENT, Watcher
 
 FORMAT = 1
 _MAX_GROUPS = 50
@@ -36,7 +37,7 @@ _LABELS = {
 
 
 @dataclass(frozen=True)
-class Question:
+class EvaluationSettings:
     """What is to be reported."""
 
     split: str | None = None
@@ -50,13 +51,13 @@ def evaluate(
     dataset: Dataset,
     screener: Screener,
     folder: Path,
-    question: Question = Question(),
+    settings: EvaluationSettings = EvaluationSettings(),
     workers: int | None = None,
-    watcher: Watcher = SILENT,
+    progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """Photos that the model was trained on count only if the split `train` or `all` is asked for."""
     present = {example.split for example in dataset.examples}
-    asked = question.split and SPLITS.get(question.split.lower(), question.split)
+    asked = settings.split and SPLITS.get(settings.split.lower(), settings.split)
     split = asked or ("all" if present == {None} else "test")
     examples = [example for example in dataset.examples if split in ("all", example.split)]
     if not examples:
@@ -65,10 +66,10 @@ def evaluate(
             f"give one of {', '.join([*sorted(filter(None, present)), 'all'])}."
         )
     columns = dict.fromkeys(["dataset", "patient", "eye", *examples[0].columns])
-    for column in question.by:
+    for column in settings.by:
         if normal(column) not in columns:
             raise UsageError(f"The set has no column {column!r}. Did you mean {nearest(column, columns)!r}?")
-    table, notes = predict(examples, screener, workers, watcher), dataset.mismatches()
+    table, notes = predict(examples, screener, workers, progress), dataset.mismatches()
     if seen := int(table["trained_on"].sum()):
         keep = asked in ("train", "all") or seen == len(table)
         notes.append(
@@ -83,7 +84,7 @@ def evaluate(
             "so only referral is measured."
         )
     heading = {"model": screener.card.label, "dataset": dataset.name, "split": split, "notes": notes}
-    return write_report(table, grade_names, heading, folder, question)
+    return write_report(table, grade_names, heading, folder, settings)
 
 
 def write_report(
@@ -91,27 +92,27 @@ def write_report(
     grade_names: Sequence[str],
     heading: dict[str, Any],
     folder: Path,
-    question: Question,
+    settings: EvaluationSettings,
     curves: bytes | None = None,
 ) -> dict[str, Any]:
     """`heading` gives the model, dataset, split and notes."""
     counted = table[table["counted"]] if "counted" in table else table
-    units = gather_by(counted, question.per)
+    units = gather_by(counted, settings.per)
     notes = list(heading["notes"])
     if unreadable := int((counted["status"] == "unreadable").sum()):
         notes.append(f"{unreadable} photos could not be read; they count as refusals.")
-    if question.per == "patient" and (halves := int((units["eyes"] < 2).sum())):
+    if settings.per == "patient" and (halves := int((units["eyes"] < 2).sum())):
         notes.append(f"{halves} patients have one eye in the set and are judged on it. A clinic refers them.")
     summary = {
         "format": FORMAT,
         **heading,
         "notes": notes,
-        "per": question.per,
-        "prevalence": question.prevalence,
+        "per": settings.per,
+        "prevalence": settings.prevalence,
         "unreadable": unreadable,
     }
-    summary |= summarise(units, grade_names, question.prevalence) | {"by": {}}
-    for column in map(normal, question.by):
+    summary |= summarise(units, grade_names, settings.prevalence) | {"by": {}}
+    for column in map(normal, settings.by):
         groups = units.groupby(
             units[column if column in ("dataset", "patient", "eye") else f"column_{column}"].fillna("")
         )
@@ -120,10 +121,10 @@ def write_report(
                 f"The column {column!r} has {groups.ngroups} values; the limit is {_MAX_GROUPS}."
             )
         summary["by"][column] = {
-            name: summarise(group, grade_names, question.prevalence) for name, group in groups
+            name: summarise(group, grade_names, settings.prevalence) for name, group in groups
         }
 
-    listed = table if question.per == "photo" else units
+    listed = table if settings.per == "photo" else units
     first = [
         "path",
         "dataset",

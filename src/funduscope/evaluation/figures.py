@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from funduscope.datasets.dataset import REFERABLE_EDEMA
+from funduscope.domain.scales import REFERABLE_EDEMA
 from funduscope.evaluation import metrics
 from funduscope.evaluation.intervals import exact_interval, percentile_interval, resamples
 from funduscope.evaluation.metrics import Array

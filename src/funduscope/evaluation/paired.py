@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from funduscope.datasets.dataset import GRADE_NAMES
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.evaluation import metrics
 from funduscope.evaluation.intervals import percentile_interval, resamples
 from funduscope.evaluation.metrics import Array

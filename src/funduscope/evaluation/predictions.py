@@ -9,14 +9,14 @@ import pandas as pd
 from funduscope.datasets.dataset import Example
 from funduscope.datasets.labels import GRADES
 from funduscope.datasets.table import normal
+from funduscope.domain.result import COLUMNS, URGENCY, Result
 from funduscope.errors import DatasetError
+from funduscope.inference.model_file import photo_key
+from funduscope.progress import SILENT, Progress
+from funduscope.referral.exam import assess_eye
+from funduscope.referral.policy import load_policy
 from funduscope.screening.batch import grade_stream
-from funduscope.screening.exam import assess_eye
-from funduscope.screening.model_file import photo_key
-from funduscope.screening.policy import load_policy
-from funduscope.screening.result import COLUMNS, URGENCY, Result
 from funduscope.screening.screener import Screener
-from funduscope.watcher import SILENT, Watcher
 
 Per: TypeAlias = Literal["photo", "eye", "patient"]
 NUMBERS = (
@@ -31,11 +31,11 @@ NUMBERS = (
 
 
 def predict(
-    examples: Sequence[Example], screener: Screener, workers: int | None = None, watcher: Watcher = SILENT
+    examples: Sequence[Example], screener: Screener, workers: int | None = None, progress: Progress = SILENT
 ) -> pd.DataFrame:
     """One row a photo. `model_*` is what the grader said even where the gate refused the photo."""
     seen = screener.model.trained_on()
-    results = watcher.track(
+    results = progress.track(
         grade_stream(screener, [example.path for example in examples], workers=workers),
         len(examples),
         "Grading",

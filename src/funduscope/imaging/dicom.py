@@ -10,9 +10,10 @@ from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
+from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8
-from funduscope.imaging.photo import Eye, Photo, Tags, check_size, is_nobody
+from funduscope.imaging.photo import Photo, Tags, check_size, is_nobody
 from funduscope.imaging.raster import decode_raster
 
 # pydicom warns of a malformed value by quoting it, and that may be a patient's name.

@@ -4,17 +4,17 @@ import datetime
 import os
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 from PIL import Image
 
+from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError
 
 Pixels: TypeAlias = NDArray[Any]
 """An 8-bit RGB picture, height x width x 3."""
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
-Eye: TypeAlias = Literal["left", "right"]
 
 MAX_BYTES = 500_000_000
 MAX_PIXELS = 200_000_000

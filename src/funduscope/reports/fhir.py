@@ -4,9 +4,9 @@ import json
 import uuid
 from typing import Any
 
+from funduscope.referral.decision import describe
+from funduscope.referral.exam import EyeAssessment
 from funduscope.reports.patient import DISCLAIMER, Report
-from funduscope.screening.decision import describe
-from funduscope.screening.exam import EyeAssessment
 
 LOINC, SNOMED = "http://loinc.org", "http://snomed.info/sct"
 SCREENING = "105914-6"

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from funduscope.domain.result import URGENCY
 from funduscope.files import write_file
+from funduscope.progress import SILENT, Progress
+from funduscope.referral.exam import Exam
 from funduscope.reports.formats import Format
 from funduscope.reports.html import render
 from funduscope.reports.patient import DISCLAIMER, Report, picture_of, shown_photo
 from funduscope.reports.tables import exam_rows, write_table
 from funduscope.screening.batch import in_order
-from funduscope.screening.exam import Exam
 from funduscope.screening.pool import InProcess, Processes
-from funduscope.screening.result import URGENCY
 from funduscope.screening.screener import Screener
-from funduscope.watcher import SILENT, Watcher
 
 _COLUMNS = (
     "patient",
@@ -50,7 +50,7 @@ def write_reports(
     kind: Format,
     folder: Path,
     workers: int | None = None,
-    watcher: Watcher = SILENT,
+    progress: Progress = SILENT,
 ) -> list[Path]:
     """Return the reports' paths, the most urgent first. The files are readable by their owner alone."""
     exams = sorted(
@@ -76,7 +76,7 @@ def write_reports(
         return target
 
     with closing(pool):
-        paths = list(watcher.track(in_order(write, exams, pool.size + 1), len(exams), "Writing reports"))
+        paths = list(progress.track(in_order(write, exams, pool.size + 1), len(exams), "Writing reports"))
     rows = [
         {**exam_rows(exam, per_eye=False)[0], "name": exam.name, "report": path.name}
         for exam, path in zip(exams, paths, strict=True)

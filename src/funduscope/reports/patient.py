@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from funduscope.imaging.photo import Eye, Source
+from funduscope.domain.record import Record
+from funduscope.domain.result import URGENCY, Result
+from funduscope.domain.scales import Eye
+from funduscope.imaging.photo import Source
 from funduscope.imaging.read import read_photo
 from funduscope.imaging.write import as_jpeg, fit_within
-from funduscope.screening.card import Record
-from funduscope.screening.decision import describe
-from funduscope.screening.exam import Exam, EyeAssessment
+from funduscope.referral.decision import describe
+from funduscope.referral.exam import Exam, EyeAssessment
 from funduscope.screening.pool import Pool
-from funduscope.screening.result import URGENCY, Result
 
 PICTURE_SIDE = 1280
 DISCLAIMER = (

@@ -8,7 +8,7 @@ from typing import Any, TextIO, TypeAlias
 
 from funduscope.errors import UsageError
 from funduscope.files import replacing
-from funduscope.screening.exam import Exam
+from funduscope.referral.exam import Exam
 
 Row: TypeAlias = Mapping[str, Any]
 FORMATS = (".csv", ".json", ".jsonl")

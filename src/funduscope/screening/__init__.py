@@ -1,1 +1,1 @@
-"""From a photo to a decision: the model file, inference, findings and batches."""
+"""Many photos: inputs, identity, grouping into exams, workers and the journal."""

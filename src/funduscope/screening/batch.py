@@ -10,12 +10,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from funduscope.domain.result import Result
 from funduscope.imaging.photo import Source
 from funduscope.imaging.write import write_pictures
-from funduscope.screening.identity import Namer
-from funduscope.screening.model_file import MAPS
+from funduscope.inference.model_file import MAPS
+from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
-from funduscope.screening.result import Result
 from funduscope.screening.screener import Screener
 
 if TYPE_CHECKING:
@@ -60,13 +60,13 @@ def grade_stream(
     sources: Iterable[Source],
     *,
     workers: int | None = None,
-    namer: Namer | None = None,
+    identifier: Identifier | None = None,
     maps: Path | None = None,
     journal: "Journal | None" = None,
     ray: str | None = None,
 ) -> Iterator[Result]:
     """One result for each source, in order."""
-    label = (namer or Namer()).label
+    label = (identifier or Identifier()).label
     rest = iter(sources)
     first = list(islice(rest, max(2, workers or cores())))
     pool: Pool

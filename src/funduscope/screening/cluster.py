@@ -4,11 +4,11 @@ import logging
 import os
 from typing import Any
 
+from funduscope.domain.result import unreadable
 from funduscope.errors import FunduscopeError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.read import read_file
-from funduscope.screening.model_file import TRAINED_ON, WEIGHTS, ModelFile
-from funduscope.screening.result import unreadable
+from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
 from funduscope.screening.screener import Examined, Screener
 from funduscope.screening.worker import CRASHED, examine_in_batch
 

@@ -6,18 +6,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from funduscope.screening.doubts import SAME_PHOTO
-from funduscope.screening.exam import Exam, assess
+from funduscope.domain.result import Result
+from funduscope.referral.doubts import SAME_PHOTO
+from funduscope.referral.exam import Exam, assess
+from funduscope.referral.policy import Policy
 from funduscope.screening.history import history_of
-from funduscope.screening.identity import Namer
-from funduscope.screening.policy import Policy
-from funduscope.screening.result import Result
+from funduscope.screening.identity import Identifier
 
 KEPT_APART = "Other photos in this batch may be this patient's too, and were kept apart. See their result."
 
 
 def into_exams(
-    results: Iterable[Result], policy: Policy, date: datetime.date | None = None, namer: Namer | None = None
+    results: Iterable[Result],
+    policy: Policy,
+    date: datetime.date | None = None,
+    identifier: Identifier | None = None,
 ) -> list[Exam]:
     """One exam for each patient and DICOM date, in the order first seen, and one for each photo of nobody.
 
@@ -39,7 +42,9 @@ def into_exams(
             notes.append("The photo could not be assigned to a patient, so it cannot clear one.")
         elif claims[first.patient] > 1:
             notes.append(KEPT_APART)
-        history = history_of([row for photo in photos if namer and (row := namer.row_of(photo.path))])
+        history = history_of(
+            [row for photo in photos if identifier and (row := identifier.row_of(photo.path))]
+        )
         day = date or first.taken or datetime.date.today()
         exams.append(assess(photos, policy, day, history=history, notes=notes))
     return exams

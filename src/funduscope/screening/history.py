@@ -1,40 +1,15 @@
-"""What is known of a patient besides the photos."""
+"""A patient's history, from their rows in a table."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal
-
-from pydantic import Field
 
 from funduscope.datasets.labels import MISSING, eye_of, value_of
 from funduscope.datasets.table import Row
-from funduscope.screening.card import Record
+from funduscope.domain.history import History
 
 _YES = {**dict.fromkeys(("yes", "y", "true", "1"), True), **dict.fromkeys(("no", "n", "false", "0"), False)}
 _BELOW_THE_CHART = {"cf", "hm", "pl", "lp", "npl", "nlp"}
 """Counting fingers, hand movements, and light perception or none."""
-
-
-class EyeHistory(Record):
-    acuity: float | None = Field(None, ge=0, le=3)
-    """Decimal: 1.0 is 6/6."""
-    unavailable: Literal["absent", "cannot_photograph"] | None = None
-
-
-class History(Record):
-    """What the operator knows. Only an absent eye can make a decision less urgent."""
-
-    right: EyeHistory = EyeHistory()
-    left: EyeHistory = EyeHistory()
-    symptoms: bool = False
-    laser: bool = False
-    pregnant: bool = False
-
-    def joined(self, other: "History") -> "History":
-        """With what only `other` has recorded."""
-        return other.model_copy(
-            update={name: getattr(self, name) for name in self.model_dump(exclude_defaults=True)}
-        )
 
 
 def history_of(rows: Sequence[Row]) -> History:

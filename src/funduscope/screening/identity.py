@@ -9,13 +9,14 @@ from funduscope.datasets import labels
 from funduscope.datasets.locate import Locator
 from funduscope.datasets.names import EYE_WORDS, parse_name
 from funduscope.datasets.table import Row, read_table
+from funduscope.domain.result import Result
+from funduscope.domain.scales import Eye
 from funduscope.errors import UsageError
-from funduscope.imaging.photo import Eye, Source
+from funduscope.imaging.photo import Source
 from funduscope.screening.history import history_of
-from funduscope.screening.result import Result
 
 
-class Namer:
+class Identifier:
     """A table or a pattern, where given, then DICOM tags, then the usual file names.
 
     If the first two disagree with the tags, the photo is assigned to nobody.

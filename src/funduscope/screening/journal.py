@@ -7,9 +7,9 @@ import threading
 from pathlib import Path
 from typing import Self
 
+from funduscope.domain.result import Result
 from funduscope.errors import PhotoError
 from funduscope.imaging.read import read_file
-from funduscope.screening.result import Result
 
 SUFFIX = ".funduscope-resume"
 

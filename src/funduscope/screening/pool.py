@@ -6,7 +6,7 @@ from typing import Protocol
 
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
-from funduscope.screening.model_file import TRAINED_ON, WEIGHTS, ModelFile
+from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
 from funduscope.screening.screener import Examined, Screener
 from funduscope.screening.worker import Worker, examine_in_batch
 

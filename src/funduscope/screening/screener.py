@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from funduscope.domain.result import URGENCY, Result, unreadable
 from funduscope.errors import ModelError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
 from funduscope.imaging.read import read_file
-from funduscope.screening.decision import decide
-from funduscope.screening.findings import interpret
-from funduscope.screening.gate import gate_input, judge
-from funduscope.screening.identity import Namer
-from funduscope.screening.model_file import GATE, GRADER, MAPS, ModelFile
-from funduscope.screening.result import URGENCY, Result, unreadable
+from funduscope.inference.gate import gate_input, judge
+from funduscope.inference.grader import interpret
+from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile
+from funduscope.referral.decision import decide
+from funduscope.screening.identity import Identifier
 
 if TYPE_CHECKING:
-    from funduscope.screening.runtime import Session
+    from funduscope.inference.runtime import Session
 
 _LOADING = {member: threading.Lock() for member in (GRADER, GATE, MAPS)}
 
@@ -60,7 +60,7 @@ class Screener:
 
     def grade(self, photo: Source) -> Result:
         """Grade a path, bytes, a Pillow image or an RGB array. A bad file gives an `unreadable` result."""
-        return Namer().label(self.examine(photo).result, photo)
+        return Identifier().label(self.examine(photo).result, photo)
 
     def grade_many(self, photos: Iterable[Source], workers: int | None = None) -> Iterator[Result]:
         """Stream one result for each photo, in order, from one worker process a core."""
@@ -87,7 +87,7 @@ class Screener:
             result = frame.result.model_copy(update={"sha256": digest})
             if not maps or result.status == "not_fundus":
                 return Examined(result)
-            from funduscope.screening.maps import make_maps
+            from funduscope.inference.maps import make_maps
 
             if not self.card.maps:
                 raise ModelError(f"The model {self.card.label} has no network for maps.")
@@ -148,7 +148,7 @@ class Screener:
         return _Frame(index, result, prepared, evidence)
 
     def _session(self, member: str) -> "Session":
-        from funduscope.screening.runtime import Session  # a process that only hands out work needs none
+        from funduscope.inference.runtime import Session  # a process that only hands out work needs none
 
         if member not in self._sessions:
             with _LOADING[member]:

@@ -12,10 +12,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from funduscope.domain.result import unreadable
 from funduscope.errors import FunduscopeError, ModelError, UsageError
 from funduscope.imaging.photo import Source
-from funduscope.screening.model_file import ModelFile
-from funduscope.screening.result import unreadable
+from funduscope.inference.model_file import ModelFile
 from funduscope.screening.screener import Examined, Screener
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")

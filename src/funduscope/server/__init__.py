@@ -1,1 +1,1 @@
-"""The review page, its HTTP API and the SQLite store behind them."""
+"""Ways in: the HTTP API, the pages and the watched folder."""

@@ -8,15 +8,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Path, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from funduscope.errors import PhotoError, UsageError
-from funduscope.imaging.photo import Eye
-from funduscope.reports.formats import FormatName, load_format
-from funduscope.screening.history import History
-from funduscope.screening.result import Result
-from funduscope.server import exports, queries
-from funduscope.server.clinic import erase_patient
-from funduscope.server.desk import Desk
-from funduscope.server.records import (
+from funduscope.clinic import exports
+from funduscope.clinic.exams import erase_patient
+from funduscope.clinic.intake import Intake
+from funduscope.clinic.records import (
     LONGEST_NAME,
     Agreement,
     ExamRecord,
@@ -26,13 +21,19 @@ from funduscope.server.records import (
     Signing,
     Worklist,
 )
+from funduscope.clinic.store import queries
+from funduscope.domain.history import History
+from funduscope.domain.result import Result
+from funduscope.domain.scales import Eye
+from funduscope.errors import PhotoError, UsageError
+from funduscope.reports.formats import FormatName, load_format
 
 router = APIRouter(prefix="/api")
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _intake(request: Request) -> Intake:
+    intake: Intake = request.app.state.intake
+    return intake
 
 
 async def _account(request: Request) -> str | None:
@@ -43,7 +44,7 @@ async def _who(request: Request) -> str:
     return await _account(request) or "local user"
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheIntake = Annotated[Intake, Depends(_intake)]
 Account = Annotated[str | None, Depends(_account)]
 Who = Annotated[str, Depends(_who)]
 Number = Annotated[int, Path(ge=1, lt=2**63)]
@@ -55,27 +56,27 @@ def _file_name(photo: UploadFile) -> str:
 
 
 @router.get("/status")
-def status(desk: TheDesk, account: Account) -> dict[str, Any]:
+def status(intake: TheIntake, account: Account) -> dict[str, Any]:
     """The model and policy in use, and who is signed in."""
     return {
-        "model": desk.card.label,
-        "policy": desk.clinic.policy.name,
+        "model": intake.card.label,
+        "policy": intake.clinic.policy.name,
         "account": account,
-        "maps": bool(desk.card.maps),
+        "maps": bool(intake.card.maps),
     }
 
 
 @router.post("/grade")
-def grade(desk: TheDesk, photo: UploadFile) -> Result:
+def grade(intake: TheIntake, photo: UploadFile) -> Result:
     """Grade a photo and store nothing."""
-    return desk.grade(photo.file.read(), _file_name(photo))
+    return intake.grade(photo.file.read(), _file_name(photo))
 
 
 @router.post(
     "/photos", status_code=201, responses={200: {"model": Receipt, "description": "It was stored before."}}
 )
 def add_photo(
-    desk: TheDesk,
+    intake: TheIntake,
     who: Who,
     response: Response,
     photo: UploadFile,
@@ -88,37 +89,37 @@ def add_photo(
     Patient and eye may also come from DICOM tags or the file name.
     """
     content = photo.file.read()
-    result = desk.grade(content, _file_name(photo), patient.strip() or None, eye)
+    result = intake.grade(content, _file_name(photo), patient.strip() or None, eye)
     if result.status == "unreadable":
         raise PhotoError(result.reason)
-    receipt = desk.take_in(content, result.model_copy(update={"name": name.strip() or result.name}), who)
+    receipt = intake.take_in(content, result.model_copy(update={"name": name.strip() or result.name}), who)
     response.status_code = 200 if receipt.duplicate else 201
     return receipt
 
 
 @router.put("/photos/{photo_id}/owner")
-def assign_photo(desk: TheDesk, who: Who, photo_id: Number, owner: Owner) -> ExamRecord:
+def assign_photo(intake: TheIntake, who: Who, photo_id: Number, owner: Owner) -> ExamRecord:
     """File a photo of an unsigned exam under a patient and an eye."""
-    return desk.clinic.assign(photo_id, owner, who)
+    return intake.clinic.assign(photo_id, owner, who)
 
 
 @router.get("/photos/{photo_id}/picture", response_class=Response)
-def picture(desk: TheDesk, photo_id: Number) -> Response:
+def picture(intake: TheIntake, photo_id: Number) -> Response:
     """The photo as a JPEG for viewing."""
-    return Response(desk.view(photo_id), media_type="image/jpeg")
+    return Response(intake.view(photo_id), media_type="image/jpeg")
 
 
 @router.get("/photos/{photo_id}/layers/{name}", response_class=Response)
-def layer(desk: TheDesk, photo_id: Number, name: str) -> Response:
+def layer(intake: TheIntake, photo_id: Number, name: str) -> Response:
     """One of the files that `grade --maps` writes, such as `haemorrhages.png` or `overlay.jpg`."""
     return Response(
-        desk.layer(photo_id, name), media_type="image/png" if name.endswith(".png") else "image/jpeg"
+        intake.layer(photo_id, name), media_type="image/png" if name.endswith(".png") else "image/jpeg"
     )
 
 
 @router.get("/exams")
 def worklist(
-    desk: TheDesk,
+    intake: TheIntake,
     show: Show = "review",
     patient: str | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
@@ -129,25 +130,25 @@ def worklist(
 
     `review` is every unsigned one that is not routine, has a doubt, or was drawn.
     """
-    return queries.worklist(desk.database.connection, show, patient, limit, offset, newest)
+    return queries.worklist(intake.database.connection, show, patient, limit, offset, newest)
 
 
 @router.get("/exams/{exam_id}")
-def exam(desk: TheDesk, exam_id: Number) -> ExamRecord:
-    with desk.database.transaction(write=False) as db:
+def exam(intake: TheIntake, exam_id: Number) -> ExamRecord:
+    with intake.database.transaction(write=False) as db:
         return queries.read_exam(db, exam_id)
 
 
 @router.put("/exams/{exam_id}/history")
-def set_history(desk: TheDesk, who: Who, exam_id: Number, history: History) -> ExamRecord:
+def set_history(intake: TheIntake, who: Who, exam_id: Number, history: History) -> ExamRecord:
     """Acuity, symptoms, laser, pregnancy, and eyes that are absent or cannot be photographed."""
-    return desk.clinic.set_history(exam_id, history, who)
+    return intake.clinic.set_history(exam_id, history, who)
 
 
 @router.post("/exams/{exam_id}/close")
-def close(desk: TheDesk, who: Who, exam_id: Number) -> ExamRecord:
+def close(intake: TheIntake, who: Who, exam_id: Number) -> ExamRecord:
     """End the retakes. An eye with no gradable photo is then referred."""
-    return desk.clinic.close(exam_id, who)
+    return intake.clinic.close(exam_id, who)
 
 
 def _signer(account: str | None, signing: Signing) -> str:
@@ -157,20 +158,20 @@ def _signer(account: str | None, signing: Signing) -> str:
 
 
 @router.post("/exams/{exam_id}/sign")
-def sign(desk: TheDesk, account: Account, exam_id: Number, signing: Signing) -> ExamRecord:
+def sign(intake: TheIntake, account: Account, exam_id: Number, signing: Signing) -> ExamRecord:
     """Agree with the model, or override an eye, and sign."""
-    return desk.clinic.sign(exam_id, signing, _signer(account, signing))
+    return intake.clinic.sign(exam_id, signing, _signer(account, signing))
 
 
 @router.post("/exams/{exam_id}/amend")
-def amend(desk: TheDesk, account: Account, exam_id: Number, signing: Signing) -> ExamRecord:
+def amend(intake: TheIntake, account: Account, exam_id: Number, signing: Signing) -> ExamRecord:
     """Sign a new version of a signed exam. The note must say why."""
-    return desk.clinic.sign(exam_id, signing, _signer(account, signing), amend=True)
+    return intake.clinic.sign(exam_id, signing, _signer(account, signing), amend=True)
 
 
 @router.get("/exams/{exam_id}/report", response_class=Response)
 def report(
-    desk: TheDesk,
+    intake: TheIntake,
     exam_id: Number,
     format: FormatName = "html",
     version: Annotated[int | None, Query(ge=1)] = None,
@@ -180,19 +181,19 @@ def report(
     except ModuleNotFoundError as error:
         raise UsageError("This format needs Funduscope's `pdf` extra on the server.") from error
     headers = {"Content-Disposition": f'inline; filename="exam-{exam_id}{kind.suffix}"'}
-    return Response(desk.report(exam_id, kind, version), headers=headers, media_type=kind.media_type)
+    return Response(intake.report(exam_id, kind, version), headers=headers, media_type=kind.media_type)
 
 
 @router.get("/agreement")
-def agreement(desk: TheDesk) -> Agreement:
-    return queries.agreement(desk.database.connection)
+def agreement(intake: TheIntake) -> Agreement:
+    return queries.agreement(intake.database.connection)
 
 
 @router.get("/export/{name}", response_class=Response)
-def export(desk: TheDesk, who: Who, name: exports.Export) -> Response:
+def export(intake: TheIntake, who: Who, name: exports.Export) -> Response:
     """A table of all data, or the signed grades with their photos as a set for `train`."""
-    spool = tempfile.TemporaryFile(dir=desk.database.folder)  # noqa: SIM115  (it is closed once sent)
-    exports.export(desk.database, name, spool, who)
+    spool = tempfile.TemporaryFile(dir=intake.database.folder)  # noqa: SIM115  (it is closed once sent)
+    exports.export(intake.database, name, spool, who)
 
     def chunks() -> Iterator[bytes]:
         with spool:
@@ -206,6 +207,6 @@ def export(desk: TheDesk, who: Who, name: exports.Export) -> Response:
 
 
 @router.delete("/patients")
-def erase(desk: TheDesk, who: Who, patient: str) -> dict[str, int]:
+def erase(intake: TheIntake, who: Who, patient: str) -> dict[str, int]:
     """Erase a patient with all exams and photos, for good."""
-    return {"exams": erase_patient(desk.database, patient, who)}
+    return {"exams": erase_patient(intake.database, patient, who)}

@@ -17,20 +17,20 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from funduscope.clinic.accounts import Accounts
+from funduscope.clinic.exams import Clinic
+from funduscope.clinic.intake import Intake
+from funduscope.clinic.store.database import Database
 from funduscope.errors import FunduscopeError, NotFoundError, PhotoError, StoreError, UsageError
+from funduscope.inference.model_file import BUNDLED, ModelFile
+from funduscope.progress import SILENT, Progress
+from funduscope.referral.policy import DEFAULT, load_policy
 from funduscope.screening.batch import in_order
-from funduscope.screening.identity import Namer
-from funduscope.screening.model_file import BUNDLED, ModelFile
-from funduscope.screening.policy import DEFAULT, load_policy
+from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import Processes
-from funduscope.server.accounts import Accounts
 from funduscope.server.api import router
-from funduscope.server.clinic import Clinic
-from funduscope.server.database import Database
-from funduscope.server.desk import Desk
 from funduscope.server.guard import LOOPBACK, Guard
-from funduscope.server.watch import Watch
-from funduscope.watcher import SILENT, Watcher
+from funduscope.server.watched_folder import WatchedFolder
 
 _log = logging.getLogger(__name__)
 _STATUSES = {NotFoundError: 404, StoreError: 409, UsageError: 422, PhotoError: 422}
@@ -73,10 +73,10 @@ class Settings:
 
 
 def create_app(settings: Settings) -> FastAPI:
-    model, policy, namer, address = (
+    model, policy, identifier, address = (
         ModelFile.open(settings.model),
         load_policy(settings.policy),
-        Namer(settings.pattern),
+        Identifier(settings.pattern),
         settings.address,
     )
     model.require_clinical()
@@ -98,10 +98,12 @@ def create_app(settings: Settings) -> FastAPI:
         with closing(Processes(model, settings.workers)) as pool:
             # Load the networks now, so that the first patient does not wait and a bad model stops the start.
             list(in_order(pool.examine, [BUNDLED / "demo.jpg"] * pool.size, pool.size))
-            app.state.desk = Desk(Clinic(database, policy, settings.second_look), pool, model.card, namer)
+            app.state.intake = Intake(
+                Clinic(database, policy, settings.second_look), pool, model.card, identifier
+            )
             stop = threading.Event()
             keeper = threading.Thread(
-                target=_keep_house, args=(app.state.desk, settings.watch, stop), daemon=True
+                target=_keep_house, args=(app.state.intake, settings.watch, stop), daemon=True
             )
             keeper.start()
             yield
@@ -132,14 +134,14 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
     )
 
 
-def _keep_house(desk: Desk, folder: Path | None, stop: threading.Event) -> None:
-    watch, next_closing = Watch(desk, folder) if folder else None, 0.0
+def _keep_house(intake: Intake, folder: Path | None, stop: threading.Event) -> None:
+    watch, next_closing = WatchedFolder(intake, folder) if folder else None, 0.0
     while not stop.is_set():
         began = time.thread_time()
         try:
             if time.monotonic() >= next_closing:
                 next_closing = time.monotonic() + 60
-                desk.clinic.close_earlier_days()
+                intake.clinic.close_earlier_days()
             if watch:
                 watch.scan()
         except Exception as error:  # its text may name a patient's file
@@ -147,7 +149,7 @@ def _keep_house(desk: Desk, folder: Path | None, stop: threading.Event) -> None:
         stop.wait(max(_PAUSE, 4 * (time.thread_time() - began)))  # a huge folder must not take a whole core
 
 
-def serve(settings: Settings, watcher: Watcher = SILENT) -> None:
+def serve(settings: Settings, progress: Progress = SILENT) -> None:
     app, address = create_app(settings), settings.address
     # No access log: an address may hold a patient's id.
     config = uvicorn.Config(
@@ -168,7 +170,7 @@ def serve(settings: Settings, watcher: Watcher = SILENT) -> None:
             f"Port {address.port} of {address.host} cannot be used: {error.strerror}."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    watcher.say(
+    progress.say(
         "Open "
         f"http{'s' * bool(address.certificate)}://{address.hosts[0]}:{listener.getsockname()[1]}/ "
         "(Ctrl-C stops the server)"

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from funduscope.server.accounts import Accounts
+from funduscope.clinic.accounts import Accounts
 
 MAX_UPLOAD = 100_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from funduscope.datasets.dataset import GRADE_NAMES
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.errors import PhotoError, UsageError
 from funduscope.evaluation import plots
 from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.write import as_png, write_pictures
+from funduscope.inference.grader import interpret
 from funduscope.screening.batch import with_folders
-from funduscope.screening.findings import interpret
 from funduscope.training.networks.base import Network, Tensors
 from funduscope.training.weights import trained_network
 

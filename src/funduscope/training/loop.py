@@ -23,10 +23,10 @@ from torch.utils.data import DataLoader, Dataset, Subset
 
 from funduscope.errors import TrainingError
 from funduscope.files import replacing
+from funduscope.progress import SILENT, Progress
 from funduscope.screening.pool import cores
 from funduscope.training.networks.base import Tensors
 from funduscope.training.recipe import Schedule
-from funduscope.watcher import SILENT, Watcher
 
 History: TypeAlias = list[dict[str, float]]
 """One row an epoch. Rows of validated epochs hold `score`, where more is better."""
@@ -62,11 +62,11 @@ class Task(ABC):
         """Freeze or thaw parts of the network."""
 
 
-def learning_rate(schedule: Schedule, progress: float, history: History) -> float:
+def learning_rate(schedule: Schedule, done: float, history: History) -> float:
     """The rate at a point of the run. It keeps no state of its own, so resuming cannot lose any."""
     factor = 1.0
     if schedule.schedule == "cosine":
-        factor = min(1, progress / _WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2)
+        factor = min(1, done / _WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
     elif schedule.schedule == "plateau":
         factor = 0.1 ** sum(wait > 0 and wait % _PLATEAU == 0 for wait in _waits(history))
     return schedule.learning_rate * factor
@@ -92,9 +92,9 @@ def _one_thread(worker: int) -> None:
 
 
 class _Loop(LightningModule):
-    def __init__(self, task: Task, schedule: Schedule, kept: Path, watcher: Watcher) -> None:
+    def __init__(self, task: Task, schedule: Schedule, kept: Path, progress: Progress) -> None:
         super().__init__()
-        self.task, self.schedule, self.kept, self.watcher = task, schedule, kept, watcher
+        self.task, self.schedule, self.kept, self.progress = task, schedule, kept, progress
         self.network = task.network
         self.history: History = []
         self.seen: dict[str, list[Tensors]] = {"train": [], "val": []}
@@ -190,7 +190,7 @@ class _Loop(LightningModule):
                 scratch.write_bytes(weights_as_bytes(self.network))
         shown = {key: value for key, value in row.items() if key == "train_loss" or key.startswith("val_")}
         figures_text = ", ".join(f"{key} {value:.3f}" for key, value in shown.items())
-        self.watcher.say(
+        self.progress.say(
             f"Epoch {len(self.history)}/{self.schedule.epochs}, {row['seconds']:.0f} s: {figures_text}"
         )
 
@@ -214,7 +214,7 @@ def has_fast_bfloat16() -> bool:
     return bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
 
 
-def fit(task: Task, schedule: Schedule, folder: Path, watcher: Watcher = SILENT) -> History:
+def fit(task: Task, schedule: Schedule, folder: Path, progress: Progress = SILENT) -> History:
     """Train, going on from the checkpoint in `folder` if there is one, and load the weights to keep."""
     checkpoint, kept = folder / "last.ckpt", folder / "kept.safetensors"
 
@@ -240,7 +240,7 @@ def fit(task: Task, schedule: Schedule, folder: Path, watcher: Watcher = SILENT)
             ],
             plugins=[_AtomicCheckpoints()],
             logger=False,
-            enable_progress_bar=watcher.bars,
+            enable_progress_bar=progress.bars,
             enable_model_summary=False,
         )
         with warnings.catch_warnings():
@@ -250,7 +250,7 @@ def fit(task: Task, schedule: Schedule, folder: Path, watcher: Watcher = SILENT)
             warnings.filterwarnings("ignore", "Checkpoint directory")
             warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of torch
             resume_from = checkpoint if checkpoint.exists() else None
-            trainer.fit(_Loop(task, schedule, kept, watcher), ckpt_path=resume_from, weights_only=True)
+            trainer.fit(_Loop(task, schedule, kept, progress), ckpt_path=resume_from, weights_only=True)
     task.network.load_state_dict(load_file(kept))
     task.network.cpu().eval()
     return history()

@@ -10,7 +10,7 @@ from typing import Any
 from funduscope.errors import TrainingError
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
-from funduscope.training.data import Data
+from funduscope.training.data.gather import Data
 from funduscope.training.recipe import Recipe
 
 FORMAT = 1

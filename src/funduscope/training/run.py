@@ -8,26 +8,27 @@ from typing import Any
 
 import pandas as pd
 
-from funduscope.datasets.dataset import GRADE_NAMES, Dataset, Split
+from funduscope.datasets.dataset import Dataset, Split
 from funduscope.datasets.splits import assign_splits, deal, families
+from funduscope.domain.scales import GRADE_NAMES
 from funduscope.errors import DatasetError
-from funduscope.evaluation.evaluate import Question, write_report
+from funduscope.evaluation.evaluate import EvaluationSettings, write_report
 from funduscope.evaluation.plots import history_plot
 from funduscope.evaluation.predictions import predict
 from funduscope.files import write_file
+from funduscope.inference.card import FORMAT, Card, Figure, TrainingSet
+from funduscope.inference.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIGHTS, ModelFile, photo_key
+from funduscope.progress import SILENT, Progress
 from funduscope.reports.tables import write_table
-from funduscope.screening.card import FORMAT, Card, Figure, TrainingSet
-from funduscope.screening.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIGHTS, ModelFile, photo_key
 from funduscope.screening.screener import Screener
-from funduscope.training.calibration import LEAST, calibrate, raw_outputs
-from funduscope.training.data import Data, gather
-from funduscope.training.export import export
+from funduscope.training.data.gather import Data, gather
+from funduscope.training.export.calibration import LEAST, calibrate, raw_outputs
+from funduscope.training.export.graph import export
 from funduscope.training.loop import History, weights_as_bytes
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied
-from funduscope.training.tasks import grading_task
+from funduscope.training.tasks.build import grading_task
 from funduscope.training.weights import half_precision_weights
-from funduscope.watcher import SILENT, Watcher
 
 _CHECKED_PHOTOS = 6
 
@@ -40,15 +41,15 @@ def train(
     resume: bool = False,
     folds: int = 0,
     drop_leaks: bool = False,
-    watcher: Watcher = SILENT,
+    progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """Leave `model.zip` and its report in `folder`, and return the report's figures."""
     refuse_occupied(folder, resume)
-    data = gather(datasets, recipe, drop_leaks, watcher)
+    data = gather(datasets, recipe, drop_leaks, progress)
     begin_run(folder, recipe, data, folds=folds)
     if folds:
-        _cross_validate(data, recipe, folder, folds, watcher)
-    model, history = fit_model(data, recipe, folder, watcher)
+        _cross_validate(data, recipe, folder, folds, progress)
+    model, history = fit_model(data, recipe, folder, progress)
     model.save(folder / "model.zip")
     split: Split = "test" if data.graded("test") else "val"
     notes = [
@@ -60,8 +61,8 @@ def train(
         notes.append(
             f"The model is uncalibrated: `val` has under {LEAST} referable photos, or under {LEAST} others."
         )
-        watcher.say(notes[-1])
-    table = predict([photo.example for photo in data.graded(split)], Screener(model), watcher=watcher)
+        progress.say(notes[-1])
+    table = predict([photo.example for photo in data.graded(split)], Screener(model), progress=progress)
     curves = history_plot(history)
     write_file(folder / "curves.png", curves)
     summary = _report(table, data, model.card.label, split, notes, folder, curves)
@@ -72,12 +73,12 @@ def train(
 
 
 def fit_model(
-    data: Data, recipe: Recipe, folder: Path, watcher: Watcher = SILENT
+    data: Data, recipe: Recipe, folder: Path, progress: Progress = SILENT
 ) -> tuple[ModelFile, History]:
     """Train on `train` and calibrate on `val`. The gate and the maps are the bundled model's."""
     task, sources = grading_task(recipe, data)
     network = task.network
-    history = task.fit_phases(folder / "checkpoints", watcher)
+    history = task.fit_phases(folder / "checkpoints", progress)
     write_table(folder / "history.csv", list(dict.fromkeys(key for row in history for key in row)), history)
     write_file(folder / WEIGHTS, weights_as_bytes(network))
 
@@ -143,7 +144,12 @@ def _report(
     names = table["dataset"].unique()
     heading = {"model": model, "dataset": ", ".join(names), "split": split, "notes": notes}
     return write_report(
-        table, GRADE_NAMES[data.scale], heading, folder, Question(by=["dataset"] * (len(names) > 1)), curves
+        table,
+        GRADE_NAMES[data.scale],
+        heading,
+        folder,
+        EvaluationSettings(by=["dataset"] * (len(names) > 1)),
+        curves,
     )
 
 
@@ -163,10 +169,10 @@ def _figures(summary: dict[str, Any]) -> tuple[Figure, ...]:
     return tuple(figures)
 
 
-def _cross_validate(data: Data, recipe: Recipe, folder: Path, folds: int, watcher: Watcher) -> None:
+def _cross_validate(data: Data, recipe: Recipe, folder: Path, folds: int, progress: Progress) -> None:
     """Folds divide all but `test`. Each fold's model takes its own `val` from the other folds."""
     examples = [photo.example for photo in data.photos]
-    groups = [group for group in families(examples, data.twins) if examples[group[0]].split != "test"]
+    groups = [group for group in families(examples, data.duplicates) if examples[group[0]].split != "test"]
     if folds < 2 or len(groups) < 4 * folds:
         raise DatasetError(
             f"{len(groups)} patients cannot be dealt into {folds} folds; each of at least 2 needs 4."
@@ -174,21 +180,21 @@ def _cross_validate(data: Data, recipe: Recipe, folder: Path, folds: int, watche
     fold_of = deal(examples, groups, [1 / folds] * folds, seed=0)
     tables = []
     for fold in range(folds):
-        watcher.say(f"Fold {fold + 1} of {folds}")
+        progress.say(f"Fold {fold + 1} of {folds}")
         marked = [
             replace(example, split="test" if fold_of.get(index, fold) == fold else "train")
             for index, example in enumerate(examples)
         ]
-        resplit = assign_splits(marked, data.twins, seed=0)
+        resplit = assign_splits(marked, data.duplicates, seed=0)
         part = replace(
             data,
             photos=[replace(data.photos[index], example=resplit[index]) for index in sorted(fold_of)],
-            twins=[],
+            duplicates=[],
         )
-        model, _ = fit_model(part, recipe, folder / f"fold-{fold + 1}", watcher)
+        model, _ = fit_model(part, recipe, folder / f"fold-{fold + 1}", progress)
         tables.append(
             predict(
-                [photo.example for photo in part.graded("test")], Screener(model), watcher=watcher
+                [photo.example for photo in part.graded("test")], Screener(model), progress=progress
             ).assign(fold=fold + 1)
         )
     _report(

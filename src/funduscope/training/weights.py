@@ -7,7 +7,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from funduscope.errors import ModelError, RecipeError
-from funduscope.screening.model_file import WEIGHTS, ModelFile
+from funduscope.inference.model_file import WEIGHTS, ModelFile
 from funduscope.training.networks.base import Network, build_network
 from funduscope.training.recipe import Recipe
 

@@ -27,7 +27,7 @@ class Standardise(nn.Module):
         return (as_planes(image) - self.mean) / self.spread
 
 
-class Flatten(nn.Module):
+class FlattenIllumination(nn.Module):
     """Take away the illumination and the camera's colour, and leave the detail.
 
     detail = picture - local mean, with the mean taken inside the field only, so that the rim leaves

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from funduscope.datasets.dataset import OTHER_FINDINGS
+from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
-from funduscope.training.networks.inputs import Flatten, as_planes
+from funduscope.training.networks.inputs import FlattenIllumination, as_planes
 from funduscope.training.recipe import Recipe
 
 
@@ -20,7 +20,7 @@ class Screening(Network):
 
     def __init__(self, recipe: Recipe, grades: int) -> None:
         super().__init__()
-        self.flatten, self.mirror, self.canonical = Flatten(), recipe.mirror, recipe.canonical
+        self.flatten, self.mirror, self.canonical = FlattenIllumination(), recipe.mirror, recipe.canonical
         self.backbone = Backbone(recipe.backbone, recipe.pretrained, drop_path=recipe.drop_path)
         width = 2 * self.backbone.channels[-1]
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)

@@ -1,0 +1,1 @@
+"""A clinic's services: intake, grading and accounts."""

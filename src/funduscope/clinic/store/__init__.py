@@ -1,0 +1,1 @@
+"""The review database: all SQL, and the migrations."""

@@ -1,0 +1,1 @@
+"""Policies and rules: from findings and history to a decision with its grounds."""

@@ -1,0 +1,1 @@
+"""From data sets to the items that a network trains on."""

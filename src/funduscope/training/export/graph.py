@@ -1,0 +1,80 @@
+"""From torch to ONNX, checked."""
+
+import io
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from funduscope.errors import TrainingError
+from funduscope.inference.runtime import Session
+
+TOLERANCE = 0.02
+"""The largest difference allowed from torch's output, as a share of that output's range (at least 1)."""
+
+
+class _Positional(nn.Module):
+    def __init__(self, network: nn.Module, outputs: list[str]) -> None:
+        super().__init__()
+        self.network, self.outputs = network, outputs
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.network(*inputs)
+        return tuple(outputs[name] for name in self.outputs)
+
+
+def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> bytes:
+    """Export those of `outputs` that the network has, and check them against torch's on every sample.
+
+    Weights are stored in half precision if that passes the check, and in full precision otherwise.
+    Either way ONNX Runtime computes in full precision.
+    """
+    samples = list(samples)
+    batches = [tuple(torch.from_numpy(array)[None] for array in sample.values()) for sample in samples]
+    with torch.no_grad():
+        expected = [network.eval()(*batch) for batch in batches]
+    names = [name for name in outputs if name in expected[0]]
+    stream: Any = io.BytesIO()
+    with warnings.catch_warnings():
+        # Tracing warns that sizes become constants, as they should here; the check below is the proof.
+        warnings.simplefilter("ignore")
+        wrapped = _Positional(network, names).eval()
+        torch.onnx.export(
+            wrapped,
+            batches[0],
+            stream,
+            input_names=list(samples[0]),
+            output_names=names,
+            opset_version=17,
+            dynamo=False,
+        )
+    for graph in (_halved(stream.getvalue()), stream.getvalue()):
+        session = Session(graph, "export")
+        gaps = [
+            np.abs(found - wanted[name][0].numpy()).max() / max(1, float(wanted[name].abs().max()))
+            for sample, wanted in zip(samples, expected, strict=True)
+            for name, found in session(sample).items()
+        ]
+        if np.max(gaps) <= TOLERANCE:
+            return graph
+    raise TrainingError(f"The exported network differs from the trained one by {np.max(gaps):.1%}.")
+
+
+def _halved(graph: bytes) -> bytes:
+    model = onnx.load_from_string(graph)
+    for weight in model.graph.initializer:
+        values = numpy_helper.to_array(weight)
+        if values.dtype == np.float32 and values.size > 4096 and np.abs(values).max() < 6e4:
+            name = weight.name
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            model.graph.node.insert(
+                0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    for node in model.graph.node:
+        node.ClearField("doc_string")  # may hold paths of the machine that trained
+    return bytes(model.SerializeToString())

@@ -1,0 +1,1 @@
+"""What the loop can train: a network, its data and its loss."""

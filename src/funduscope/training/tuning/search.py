@@ -1,0 +1,122 @@
+"""Handing out the trials of one search to any number of processes."""
+
+import itertools
+import random
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import optuna
+from filelock import BaseFileLock, FileLock, Timeout
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESampler
+from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy import URL
+
+from funduscope.training.recipe import Range
+from funduscope.training.tuning.swarm import SwarmSampler
+
+Method: TypeAlias = Literal["pso", "ga", "tpe", "grid"]
+
+
+def population(trials: int) -> int:
+    return max(2, min(10, trials // 2))
+
+
+def _distribution(allowed: Range) -> BaseDistribution:
+    if allowed.choices:
+        return CategoricalDistribution(allowed.choices)
+    if isinstance(allowed.low, int) and isinstance(allowed.high, int):
+        return IntDistribution(allowed.low, allowed.high, allowed.log)
+    return FloatDistribution(allowed.low, allowed.high, allowed.log)
+
+
+def grid(ranges: Mapping[str, Range]) -> list[dict[str, Any]]:
+    """Every combination of the choices, or of a range's ends and middle. Shuffled, so that a part is fair."""
+
+    def points(allowed: Range) -> list[Any]:
+        middle = (allowed.low * allowed.high) ** 0.5 if allowed.log else (allowed.low + allowed.high) / 2
+        whole = isinstance(_distribution(allowed), IntDistribution)
+        return list(
+            allowed.choices or dict.fromkeys([allowed.low, round(middle) if whole else middle, allowed.high])
+        )
+
+    combinations = [
+        dict(zip(ranges, values, strict=True)) for values in itertools.product(*map(points, ranges.values()))
+    ]
+    random.Random(0).shuffle(combinations)
+    return combinations
+
+
+class Search:
+    """A process holds a lock on the trial that it runs.
+
+    A trial whose lock is free was killed, and is taken over.
+    """
+
+    def __init__(
+        self, folder: Path, method: Method, ranges: Mapping[str, Range], trials: int, seed: int
+    ) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.folder, self.method, self.seed = folder, method, seed
+        self.space = {name: _distribution(allowed) for name, allowed in ranges.items()}
+        self.grid = grid(ranges) if method == "grid" else []
+        self.trials = min(trials, len(self.grid)) if self.grid else trials
+        self.lock = FileLock(folder / ".search.lock")
+        with self.lock:
+            address = URL.create("sqlite", database=str(folder / "trials.sqlite")).render_as_string()
+            self.study = optuna.create_study(
+                storage=address, study_name="search", direction="maximize", load_if_exists=True
+            )
+            if "population" not in self.study.user_attrs:  # it must not change when more trials are asked for
+                self.study.set_user_attr("population", population(trials))
+        self.population: int = self.study.user_attrs["population"]
+
+    def _sampler(self, number: int) -> BaseSampler:
+        """Seeded by the trial, so that processes and resumed searches never repeat a draw."""
+        seed = (self.seed * 100_003 + number) % 2**32
+        if self.method == "pso":
+            return SwarmSampler(self.space, self.population, self.seed)
+        if self.method == "ga":  # with one objective, NSGA-II is an elitist genetic algorithm
+            return NSGAIISampler(population_size=self.population, seed=seed)
+        return (
+            TPESampler(n_startup_trials=self.population, seed=seed)
+            if self.method == "tpe"
+            else RandomSampler(seed)
+        )
+
+    def _claim(self) -> tuple[FrozenTrial, BaseFileLock] | None:
+        with self.lock:
+            for trial in self.study.get_trials(states=[TrialState.RUNNING]):
+                try:
+                    return trial, self._hold(trial.number)
+                except Timeout:
+                    continue
+            number = len(
+                self.study.get_trials(states=[TrialState.RUNNING, TrialState.COMPLETE, TrialState.FAIL])
+            )
+            if number >= self.trials:
+                return None
+            if self.grid:
+                self.study.enqueue_trial(self.grid[number], skip_if_exists=True)
+            self.study.sampler = self._sampler(number)
+            number = self.study.ask(self.space).number
+            return self.study.trials[number], self._hold(number)
+
+    def _hold(self, number: int) -> BaseFileLock:
+        lock = FileLock(self.folder / f".trial-{number}.lock")
+        lock.acquire(timeout=0)
+        return lock
+
+    def run(self, fitness: Callable[[int, dict[str, Any]], float | None]) -> None:
+        """Run trials until none is left. `fitness` takes a trial's number and settings; None is a failure."""
+        while claim := self._claim():
+            trial, lock = claim
+            try:
+                value = fitness(trial.number, trial.params)
+                with self.lock:
+                    self.study.tell(
+                        trial.number, value, TrialState.FAIL if value is None else TrialState.COMPLETE
+                    )
+            finally:
+                lock.release()
