@@ -181,7 +181,7 @@ def test_a_dying_worker_costs_one_row_at_most(screener):
     worker = Worker(screener.model)
     worker.examine(DEMO, False)
     worker.process.kill()
-    assert worker.examine(DEMO, False).result.status == "graded"
+    assert worker.examine(DEMO, False).findings.status == "graded"
     worker.close()
 
 

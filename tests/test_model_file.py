@@ -11,11 +11,8 @@ from hypothesis import strategies as st
 from funduscope import Screener
 from funduscope.errors import ModelError
 from funduscope.inference import model_file
-from funduscope.inference.gate import Refusal
-from funduscope.inference.grader import interpret
 from funduscope.inference.model_file import BUNDLED, ModelFile
 from funduscope.inference.runtime import Session, onnxruntime
-from funduscope.referral.decision import decide
 
 
 def rewritten(path, model, card=None, **members):
@@ -107,27 +104,3 @@ def test_any_card_opens_or_is_refused(screener, tmp_path, key, value):
         assert "\n" not in str(error)
     else:
         assert card.grades == 5
-
-
-@given(
-    st.lists(st.floats(-30, 30), min_size=8, max_size=8), st.sampled_from([None, "ungradable", "not_fundus"])
-)
-def test_routine_needs_a_graded_photo_without_disease(screener, logits, refused):
-    card = screener.card
-    findings = interpret(
-        {"grade_logits": np.array(logits[:5]), "edema_logits": np.array(logits[5:])},
-        card.calibration,
-        card.thresholds,
-    )
-    decision, _ = decide(findings, refused and Refusal(refused, "Why."), card.thresholds, "icdr")
-    if refused or findings.grade >= 2 or findings.edema or findings.p_referable >= card.thresholds.refer:
-        assert decision != "routine"
-    if refused == "ungradable" and findings.p_referable > 0.9:
-        assert decision in ("refer", "urgent")
-    if not refused and findings.grade == 4:
-        assert decision == "urgent"
-
-
-def test_outputs_that_are_no_numbers_are_an_error(screener):
-    with pytest.raises(ModelError):
-        interpret({"grade_logits": np.full(5, np.nan)}, None, screener.card.thresholds)

@@ -19,12 +19,12 @@ from funduscope import Screener
 from funduscope.datasets.dataset import Example
 from funduscope.datasets.load import load_dataset
 from funduscope.errors import DatasetError, ModelError, RecipeError, TrainingError
-from funduscope.inference.grader import interpret
+from funduscope.inference.grader import chances_of
 from funduscope.progress import Progress
 from funduscope.training.data.gather import gather
 from funduscope.training.data.sampling import chances, draw
-from funduscope.training.export.calibration import calibrate
 from funduscope.training.export.graph import export
+from funduscope.training.export.thresholds import calibrate
 from funduscope.training.loop import learning_rate
 from funduscope.training.recipe import Schedule, load_recipe, recipe_names
 from funduscope.training.run import train
@@ -290,10 +290,10 @@ def test_calibration_undoes_overconfidence_and_meets_its_sensitivity():
     logits = np.full((3000, 5), -60, np.float32)
     logits[:, 0], logits[:, 2] = 0, 3 * logit + 2
     examples = [Example(DEMO, "set", 2 * int(one), patient=str(index)) for index, one in enumerate(sick)]
-    calibration, thresholds = calibrate({"grade_logits": logits}, examples, 0.95, cuts=False)
-    chance = np.array(
-        [interpret({"grade_logits": row}, calibration, thresholds).p_referable for row in logits]
+    calibration, thresholds = calibrate(
+        {"grade_logits": logits}, examples, 0.95, cuts=False, borderline=False
     )
+    chance = np.array([chances_of({"grade_logits": row}, calibration).referable for row in logits])
     assert calibration.temperature == pytest.approx(3, rel=0.15)
     assert np.abs(chance - expit(logit)).max() < 0.05
     assert (chance[sick] >= thresholds.refer).mean() == pytest.approx(0.95, abs=0.005)

@@ -18,7 +18,7 @@ def calibrate(
     from funduscope.cli.terminal import Terminal
     from funduscope.datasets.load import load_dataset
     from funduscope.inference.model_file import ModelFile
-    from funduscope.training.export.calibration import recalibrate
+    from funduscope.training.export.recalibration import recalibrate
 
     options.refuse_overwriting(output, model, dataset)
     before = ModelFile.open(model)

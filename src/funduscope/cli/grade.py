@@ -55,7 +55,7 @@ def grade(
 
     single = len(batch.inputs.photos) == 1
     if single and not ray:
-        screener.load_ahead()
+        screener.networks.load_ahead()
     journal = None
     if output and (resume or not single or folder_of(output).exists()):  # one photo is not worth keeping
         journal = Journal(output, screener.model.digest(), resume)

@@ -17,6 +17,7 @@ from funduscope.reports.formats import Format
 from funduscope.reports.patient import Report, picture_of, shown_photo
 from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import Pool
+from funduscope.screening.results import result_of
 
 _VIEW_SIDE = 3000
 _LAYER_SIDE = 1600
@@ -38,7 +39,7 @@ class Intake:
     def grade(
         self, content: bytes, file_name: str, patient: str | None = None, eye: Eye | None = None
     ) -> Result:
-        examined = self.pool.examine(content).result
+        examined = result_of(self.pool.examine(content))
         if (patient and examined.patient not in (None, patient)) or (eye and examined.eye not in (None, eye)):
             raise UsageError("The file's DICOM tags name another patient or eye than you did.")
         return self.identifier.label(examined, file_name, patient, eye)

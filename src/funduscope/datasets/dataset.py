@@ -1,11 +1,11 @@
 """What a labelled set is, once read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE, Eye, Scale
+from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE, Eye, OtherFinding, Scale
 from funduscope.errors import DatasetError
 
 Split: TypeAlias = Literal["train", "val", "test"]
@@ -19,6 +19,11 @@ class Example:
     dataset: str
     grade: int | None = None
     edema: int | None = None
+    grade_range: tuple[int, int] | None = None
+    edema_range: tuple[int, int] | None = None
+    """The lowest and highest that it can be, where the label says no more than that."""
+    other: Mapping[OtherFinding, bool] = field(default_factory=dict, hash=False)
+    """Whether each finding is present. One that is left out is unknown."""
     patient: str | None = None
     eye: Eye | None = None
     split: Split | None = None

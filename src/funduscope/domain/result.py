@@ -6,13 +6,12 @@ from typing import Any, Literal, TypeAlias
 import pydantic
 from pydantic import Field
 
-from funduscope.domain.findings import Findings
-from funduscope.domain.scales import Eye
+from funduscope.domain.findings import Findings, Status
+from funduscope.domain.scales import Eye, OtherFinding
 
-Status: TypeAlias = Literal["graded", "ungradable", "not_fundus", "unreadable"]
-Decision: TypeAlias = Literal["routine", "retake", "refer", "urgent"]
+Decision: TypeAlias = Literal["routine", "borderline", "retake", "refer", "urgent"]
 
-URGENCY: dict[Decision, int] = {"routine": 0, "retake": 1, "refer": 2, "urgent": 3}
+URGENCY: dict[Decision, int] = {"routine": 0, "borderline": 1, "retake": 2, "refer": 3, "urgent": 4}
 COLUMNS = (
     "path",
     "patient",
@@ -44,6 +43,7 @@ class Result(pydantic.BaseModel, frozen=True):
     reason: str
     model: str
     probabilities: tuple[float, ...] | None = None
+    other_findings: tuple[OtherFinding, ...] | None = None
 
     disc: tuple[int, int] | None = None
     fovea: tuple[int, int] | None = None
@@ -74,9 +74,5 @@ class Result(pydantic.BaseModel, frozen=True):
     def row(self, maps: bool = False) -> dict[str, Any]:
         """The fields that the JSON output holds."""
         return self.model_dump(
-            mode="json", include={*COLUMNS, "probabilities", *(_MAP_FIELDS if maps else ())}
+            mode="json", include={*COLUMNS, "probabilities", "other_findings", *(_MAP_FIELDS if maps else ())}
         )
-
-
-def unreadable(reason: str, model: str) -> Result:
-    return Result(status="unreadable", decision="retake", reason=reason, model=model)

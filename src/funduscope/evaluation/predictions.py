@@ -42,7 +42,7 @@ def predict(
     )
     rows = []
     for result, example in zip(results, examples, strict=True):
-        findings = result.findings
+        findings = result.findings and result.findings.prediction
         row: dict[str, Any] = {
             **{f"column_{name}": cell for name, cell in example.columns.items()},
             **result.model_dump(include={*COLUMNS, "sha256", "p_ungradable"} - {"reason", "model"}),

@@ -10,6 +10,7 @@ from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
+from funduscope.domain.findings import Modality
 from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8
@@ -20,17 +21,17 @@ from funduscope.imaging.raster import decode_raster
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 _EYES: dict[str, Eye] = {"L": "left", "R": "right"}
-_IMAGE_TYPES = {
-    "REDFREE": "a red-free picture",
-    "RED": "a single-colour picture",
-    "BLUE": "a single-colour picture",
-    "FA": "an angiogram",
-    "ICG": "an angiogram",
+_IMAGE_TYPES: dict[str, Modality] = {
+    "REDFREE": "red_free",
+    "RED": "single_colour",
+    "BLUE": "single_colour",
+    "FA": "angiogram",
+    "ICG": "angiogram",
 }
-_CLASSES = {
-    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage: "a wide-field picture",
-    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage: "a wide-field picture",
-    uid.OphthalmicTomographyImageStorage: "an OCT scan",
+_CLASSES: dict[str, Modality] = {
+    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage: "wide_field",
+    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage: "wide_field",
+    uid.OphthalmicTomographyImageStorage: "oct",
 }
 
 
@@ -77,4 +78,5 @@ def _tags(dataset: pydicom.Dataset) -> Tags:
         taken=taken,
         study=known("StudyInstanceUID"),
         other_modality=_CLASSES.get(dataset.get("SOPClassUID", "")) or next(iter(kinds), None),
+        both_eyes=known("ImageLaterality") == "B",
     )

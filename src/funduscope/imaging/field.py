@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from funduscope.imaging.mosaic import holds_several_fields
 from funduscope.imaging.photo import Pixels
 
 _THUMBNAIL = 256
@@ -22,6 +23,8 @@ class Field:
     """A convex outline, as x and y in fractions of the frame, so that it holds at any scale."""
 
     outline: NDArray[Any]
+    one_of_several: bool = False
+    """Whether the picture holds further fields, which the outline may miss or take in."""
 
     def box(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in a frame of this width and height."""
@@ -75,7 +78,7 @@ def find_field(pixels: Pixels) -> Field:
     brightest[white] = 0
     rough, black = _rough_hull(brightest)
     if rough is None:
-        return WHOLE_FRAME
+        return replace(WHOLE_FRAME, one_of_several=holds_several_fields(np.ones(white.shape, bool)))
     # A faint glow often lies around the field. Leave it out only if the edge inside it is sharp all
     # round: where the light fades slowly, what is dim is retina.
     bright = float(
@@ -86,7 +89,8 @@ def find_field(pixels: Pixels) -> Field:
     areas = [0 if hull is None else cv2.contourArea(hull) for hull in (rough, tight, tighter)]
     if tight is None or areas[1] < 0.88 * areas[0] or areas[2] < 0.988 * areas[1]:
         level, tight = faint, rough
-    return _refined(pixels, (tight + 0.5) / size, level, bool(white.any()), math.ceil(2 / scale))
+    field = _refined(pixels, (tight + 0.5) / size, level, bool(white.any()), math.ceil(2 / scale))
+    return replace(field, one_of_several=holds_several_fields(brightest > faint))
 
 
 def _rough_hull(brightest: Pixels) -> tuple[NDArray[Any] | None, float]:

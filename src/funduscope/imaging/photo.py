@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 from PIL import Image
 
+from funduscope.domain.findings import Modality
 from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError
 
@@ -32,8 +33,8 @@ class Tags:
     eye: Eye | None = None
     taken: datetime.date | None = None
     study: str | None = None
-    other_modality: str | None = None
-    """What the picture is, where that is no standard colour fundus photo: "an angiogram"."""
+    other_modality: Modality | None = None
+    both_eyes: bool = False
 
 
 @dataclass(frozen=True)

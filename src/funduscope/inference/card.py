@@ -6,10 +6,10 @@ import pydantic
 from pydantic import Field
 
 from funduscope.domain.record import Record
-from funduscope.domain.scales import GRADE_NAMES, Scale
+from funduscope.domain.scales import GRADE_NAMES, OtherFinding, Scale
 from funduscope.imaging.preprocessing import Preprocessing
 
-FORMAT = 1
+FORMAT = 2
 NOTICE = (
     "This is no approved medical device. The weights derive from the training sets listed here and "
     "fall under their terms; the bundled model's sets include non-commercial ones."
@@ -17,13 +17,32 @@ NOTICE = (
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
-class Calibration(Record):
-    """p = softmax(logits / temperature + bias); p_referable = sigmoid(slope * logit(raw) + intercept)."""
+class Scaling(Record):
+    """p = softmax(logits / temperature + bias)."""
 
     temperature: float = Field(gt=0)
     bias: tuple[float, ...]
+
+
+class Calibration(Scaling):
+    """The grades' scaling, and p_referable = sigmoid(slope * logit(raw) + intercept)."""
+
     slope: float = Field(gt=0)
     intercept: float
+    edema: Scaling | None = None
+
+
+class Borderline(Record):
+    """Where the zone between `routine` and `refer` begins, and what refers besides `Thresholds.refer`."""
+
+    start: Probability
+    """On `p_referable`."""
+    start_near_limit: Probability
+    """The same, for a photo that the gate nearly refused."""
+    severe: Probability
+    """On the probability of grades 3 and 4 together."""
+    with_edema: Probability
+    """On `p_referable`, where edema risk 2 is likeliest."""
 
 
 class Thresholds(Record):
@@ -35,6 +54,16 @@ class Thresholds(Record):
     """On the probability of the top grade."""
     clear: Probability
     """On `p_referable`, for a photo that is ungradable."""
+    borderline: Borderline | None = None
+    """Without it, a model has two zones."""
+
+
+class Sign(Record):
+    """An other finding is named where sigmoid(slope * logit + intercept) reaches the threshold."""
+
+    slope: float = Field(gt=0)
+    intercept: float
+    threshold: Probability
 
 
 class Gate(Record):
@@ -42,11 +71,15 @@ class Gate(Record):
     not_fundus: Probability
     ungradable: Probability
     off_centre: Probability
+    near_limit: Probability | None = None
+    """On the same output as `ungradable`, and below it."""
 
 
 class Maps(Record):
     size: int = Field(ge=32, le=2048)
     thresholds: dict[str, Probability]
+    sure: dict[str, Probability] = Field(default_factory=dict)
+    """A photo gets marks only if one lesion's peak reaches its kind's value here."""
 
 
 class TrainingSet(Record):
@@ -68,7 +101,7 @@ class Figure(Record):
 
 
 class Card(Record):
-    format: Literal[1]
+    format: Literal[1, 2]
     name: str
     version: str
     notice: str = NOTICE
@@ -79,6 +112,7 @@ class Card(Record):
     extras: tuple[str, ...] = ()
     calibration: Calibration | None
     thresholds: Thresholds
+    other_findings: dict[OtherFinding, Sign] = Field(default_factory=dict)
     gate: Gate
     maps: Maps | None = None
     training_sets: tuple[TrainingSet, ...] = ()
@@ -100,4 +134,8 @@ class Card(Record):
             raise ValueError(f"grade_cuts must be {self.grades - 1} rising numbers")
         if self.calibration and len(self.calibration.bias) != self.grades:
             raise ValueError(f"bias must be {self.grades} numbers")
+        if self.calibration and self.calibration.edema and len(self.calibration.edema.bias) != 3:
+            raise ValueError("the edema's bias must be 3 numbers")
+        if self.other_findings and "other_logits" not in self.outputs:
+            raise ValueError("other_findings need the output other_logits")
         return self

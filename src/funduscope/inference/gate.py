@@ -1,76 +1,87 @@
-"""From the gate's raw outputs to a refusal that tells the operator what to change."""
+"""From the gate's raw outputs and the picture's geometry to a photo's quality."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
+import numpy as np
 from numpy.typing import NDArray
 
-from funduscope.domain.scales import Eye
+from funduscope.domain.findings import Fault, Limit, Modality, Quality
 from funduscope.imaging.photo import Pixels
 from funduscope.inference.card import Gate
 from funduscope.inference.grader import sigmoid, softmax
 
-# The order of these two tables is the order of the network's outputs.
-KINDS = {
-    "fundus": "a colour fundus photo",
-    "grey": "a grey or single-colour picture, such as red-free, angiography or OCT",
-    "wide_field": "a wide-field or false-colour picture",
-    "outer_eye": "a photo of the outer eye",
-    "other": "some other picture",
-}
-FAULTS = {
-    "blur": "The photo is blurred; refocus and ask the patient to keep still.",
-    "dark": "The photo is too dark; raise the flash, or darken the room to widen the pupil.",
-    "glare": "The photo is burnt out by glare; lower the flash and centre the camera on the pupil.",
-    "lashes": "Lashes or a lid hide the retina; ask the patient to open the eye wide, or lift the lid.",
-    "haze": "The photo is hazy; clean the lens, check the working distance, and dilate if it stays so.",
-}
-OFF_CENTRE = "The macula or the disc is out of view; ask the patient to look at the fixation target."
+# In the order of the network's outputs. The first kind is a colour fundus photo.
+OTHER_KINDS: tuple[Modality, ...] = ("grey", "wide_field", "outer_eye", "other")
+KINDS = ("fundus", *OTHER_KINDS)
+FAULTS: tuple[Fault, ...] = ("blur", "dark", "glare", "lashes", "haze")
+
 MIN_DIAMETER = 128
+"""A field of fewer pixels is not graded."""
+CLEARING_DIAMETER = 350
+"""A field of fewer pixels cannot show a microaneurysm, so it clears no eye."""
+_DARK = 45
+"""Of 255. In a dark photo all detail is faint, which the network can take for blur."""
 _SURE_OF_SIDE = 0.98
 
 
 @dataclass(frozen=True)
-class Refusal:
-    status: Literal["ungradable", "not_fundus"]
-    reason: str
+class View:
+    """A field as the gate sees it, and what is known of it without a network."""
 
-
-@dataclass(frozen=True)
-class Verdict:
-    refusal: Refusal | None
-    p_ungradable: float
-    apparent_eye: Eye | None
+    image: Pixels
+    diameter: int
+    """In the photo's own pixels."""
+    several_fields: bool = False
+    tagged_as: Modality | None = None
 
 
 def gate_input(square: Pixels, size: int) -> Pixels:
     return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def judge(
-    outputs: Mapping[str, NDArray[Any]], gate: Gate, diameter: int, other_modality: str | None
-) -> Verdict:
-    """`diameter` is the field's, in the photo's own pixels; `other_modality` is what its tags say it is."""
+def _middle(image: Pixels) -> Pixels:
+    margin = len(image) // 5
+    return image[margin:-margin:2, margin:-margin:2]
+
+
+def _is_dark(image: Pixels) -> bool:
+    return bool(np.median(_middle(image)[..., 0]) < _DARK)
+
+
+def _fault(view: View, outputs: Mapping[str, NDArray[Any]], refused: bool) -> Fault | None:
+    if view.diameter < MIN_DIAMETER:
+        return "too_small"
+    if not refused:
+        return None
+    return "dark" if _is_dark(view.image) else FAULTS[outputs["fault_logits"].argmax()]
+
+
+def judge(view: View, outputs: Mapping[str, NDArray[Any]], gate: Gate) -> Quality:
+    """Each test is written so that an output that is no number refuses."""
     kinds = softmax(outputs["kind_logits"])
     ungradable, off_centre, left = sigmoid(outputs["quality_logits"].astype(float)).tolist()
-    refusal = None
-    # Each test is written so that an output that is no number refuses.
-    if other_modality or not 1 - kinds[0] < gate.not_fundus:
-        seen = (
-            f"is tagged as {other_modality}"
-            if other_modality
-            else f"looks like {list(KINDS.values())[1 + kinds[1:].argmax()]}"
-        )
-        refusal = Refusal("not_fundus", f"This {seen}; take a standard colour photo of the retina.")
-    elif diameter < MIN_DIAMETER:
-        refusal = Refusal(
-            "ungradable", f"The retina is under {MIN_DIAMETER} pixels wide; export the photo at full size."
-        )
-    elif not ungradable < gate.ungradable:
-        refusal = Refusal("ungradable", list(FAULTS.values())[outputs["fault_logits"].argmax()])
-    elif not off_centre < gate.off_centre:
-        refusal = Refusal("ungradable", OFF_CENTRE)
-    sure = not refusal and max(left, 1 - left) > _SURE_OF_SIDE
-    return Verdict(refusal, ungradable, ("left" if left > 0.5 else "right") if sure else None)
+    chance = round(ungradable, 5) if np.isfinite(ungradable) else None
+    if view.tagged_as:
+        return Quality(status="not_fundus", cause=view.tagged_as, tagged=True, p_ungradable=chance)
+    if view.several_fields:
+        return Quality(status="ungradable", cause="several_fields", p_ungradable=chance)
+    if not 1 - kinds[0] < gate.not_fundus:
+        return Quality(status="not_fundus", cause=OTHER_KINDS[kinds[1:].argmax()], p_ungradable=chance)
+    if fault := _fault(view, outputs, refused=not ungradable < gate.ungradable):
+        return Quality(status="ungradable", cause=fault, p_ungradable=chance)
+    limits: list[Limit] = []
+    if not off_centre < gate.off_centre:
+        limits.append("off_centre")
+    if view.diameter < CLEARING_DIAMETER:
+        limits.append("thumbnail")
+    sure_of_side = "off_centre" not in limits and max(left, 1 - left) > _SURE_OF_SIDE
+    return Quality(
+        status="graded",
+        limits=tuple(limits),
+        p_ungradable=chance,
+        near_limit=gate.near_limit is not None and ungradable >= gate.near_limit,
+        apparent_eye=("left" if left > 0.5 else "right") if sure_of_side else None,
+    )

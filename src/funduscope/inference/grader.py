@@ -1,17 +1,37 @@
-"""From the grader's raw outputs to grades and probabilities."""
+"""From the grader's raw outputs to calibrated chances, and from those to a zone and a grade."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from funduscope.domain.findings import Findings
-from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE
+from funduscope.domain.findings import Findings, Prediction, Quality, Risk
+from funduscope.domain.scales import OTHER_FINDINGS, REFERABLE_EDEMA, REFERABLE_GRADE, OtherFinding
 from funduscope.errors import ModelError
-from funduscope.inference.card import Calibration, Thresholds
+from funduscope.inference.card import Calibration, Card, Scaling, Thresholds
 
+Outputs: TypeAlias = Mapping[str, NDArray[Any]]
 UNCALIBRATED = Calibration(temperature=1, bias=(0,), slope=1, intercept=0)
+SEVERE_GRADE = 3
+
+
+@dataclass(frozen=True)
+class Chances:
+    """One photo's calibrated probabilities."""
+
+    grades: NDArray[Any]
+    edema: NDArray[Any] | None
+    referable: float
+
+    @property
+    def severity(self) -> float:
+        return float(self.grades @ np.arange(len(self.grades)))
+
+    @property
+    def likeliest_edema(self) -> int | None:
+        return None if self.edema is None else int(self.edema.argmax())
 
 
 def softmax(logits: NDArray[Any]) -> NDArray[Any]:
@@ -23,35 +43,107 @@ def sigmoid(logit: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(logit / 2)
 
 
-def grade_probabilities(outputs: Mapping[str, NDArray[Any]], calibration: Calibration) -> NDArray[Any]:
-    return softmax(
-        outputs["grade_logits"].astype(float) / calibration.temperature + np.array(calibration.bias)
-    )
+def scaled(logits: NDArray[Any], scaling: Scaling | None) -> NDArray[Any]:
+    """Probabilities from logits. Without a scaling, they are taken as they are."""
+    return softmax(logits.astype(float) / scaling.temperature + np.array(scaling.bias) if scaling else logits)
 
 
-def referable_logit(outputs: Mapping[str, NDArray[Any]], calibration: Calibration) -> Any:
+def referable_logit(outputs: Outputs, calibration: Calibration) -> Any:
     """Edema nearly always comes with grade 2 or more, so the larger chance stands for either."""
-    chance = grade_probabilities(outputs, calibration)[..., REFERABLE_GRADE:].sum(-1)
+    chance = scaled(outputs["grade_logits"], calibration)[..., REFERABLE_GRADE:].sum(-1)
     if "edema_logits" in outputs:
-        chance = np.maximum(chance, softmax(outputs["edema_logits"])[..., REFERABLE_EDEMA])
+        chance = np.maximum(chance, scaled(outputs["edema_logits"], calibration.edema)[..., REFERABLE_EDEMA])
     chance = np.clip(chance, 1e-9, 1 - 1e-9)
     return np.log(chance / (1 - chance))
 
 
-def interpret(
-    outputs: Mapping[str, NDArray[Any]], calibration: Calibration | None, thresholds: Thresholds
-) -> Findings:
+def chances_of(outputs: Outputs, calibration: Calibration | None) -> Chances:
     if not all(np.isfinite(values).all() for values in outputs.values()):
         raise ModelError("The model gives values that are no numbers.")
     calibration = calibration or UNCALIBRATED
-    probabilities = grade_probabilities(outputs, calibration)
-    severity = float(probabilities @ np.arange(len(probabilities)))
-    cuts = thresholds.grade_cuts
     logit = calibration.slope * referable_logit(outputs, calibration) + calibration.intercept
+    return Chances(
+        grades=scaled(outputs["grade_logits"], calibration),
+        edema=scaled(outputs["edema_logits"], calibration.edema) if "edema_logits" in outputs else None,
+        referable=round(float(sigmoid(logit)), 5),
+    )
+
+
+def _estimated_grade(chances: Chances, thresholds: Thresholds) -> int:
+    cuts = thresholds.grade_cuts
+    return int(chances.grades.argmax() if cuts is None else np.searchsorted(cuts, chances.severity, "right"))
+
+
+def _may_be_proliferative(chances: Chances, thresholds: Thresholds) -> bool:
+    top = len(chances.grades) - 1
+    return bool(_estimated_grade(chances, thresholds) == top or chances.grades[top] >= thresholds.urgent)
+
+
+def _risk_in_two_zones(chances: Chances, thresholds: Thresholds) -> Risk:
+    if _may_be_proliferative(chances, thresholds):
+        return "urgent"
+    seen = _estimated_grade(chances, thresholds) >= REFERABLE_GRADE or chances.likeliest_edema
+    return "referable" if seen or chances.referable >= thresholds.refer else "low"
+
+
+def risk_of(chances: Chances, thresholds: Thresholds, near_limit: bool = False) -> Risk:
+    """The zone of a gradable photo. With three zones, the cuts between grades never cause a referral."""
+    zone = thresholds.borderline
+    if zone is None:
+        return _risk_in_two_zones(chances, thresholds)
+    severe = chances.grades[SEVERE_GRADE:].sum() >= zone.severe
+    edema = chances.likeliest_edema == REFERABLE_EDEMA and chances.referable >= zone.with_edema
+    if chances.referable >= thresholds.refer or severe or edema:
+        return "urgent" if _may_be_proliferative(chances, thresholds) else "referable"
+    start = zone.start_near_limit if near_limit else zone.start
+    doubtful = (
+        chances.referable >= start or chances.likeliest_edema or chances.grades[-1] >= thresholds.urgent
+    )
+    return "borderline" if doubtful else "low"
+
+
+def predict(chances: Chances, thresholds: Thresholds) -> Prediction:
+    """With three zones, a referred eye has a referable grade, and no other eye has one or has edema."""
+    grade, edema = _estimated_grade(chances, thresholds), chances.likeliest_edema
+    if thresholds.borderline and risk_of(chances, thresholds) in ("referable", "urgent"):
+        grade = max(grade, REFERABLE_GRADE)
+    elif thresholds.borderline:
+        grade, edema = min(grade, REFERABLE_GRADE - 1), None if edema else edema
+    return Prediction(
+        probabilities=tuple(chances.grades.round(5).tolist()),
+        severity=round(chances.severity, 4),
+        grade=grade,
+        edema=edema,
+        p_referable=chances.referable,
+    )
+
+
+def other_findings(outputs: Outputs, card: Card) -> tuple[OtherFinding, ...] | None:
+    """Those whose calibrated chance reaches its threshold. None if the card supports none."""
+    if not card.other_findings:
+        return None
+    logits = dict(zip(OTHER_FINDINGS, outputs["other_logits"].tolist(), strict=True))
+    return tuple(
+        name
+        for name, sign in card.other_findings.items()
+        if sigmoid(sign.slope * logits[name] + sign.intercept) >= sign.threshold
+    )
+
+
+def interpret(outputs: Outputs, quality: Quality, card: Card, frame: int = 0) -> Findings:
+    """The findings of one picture. An ungradable one has a risk only where disease is clear."""
+    chances, thresholds = chances_of(outputs, card.calibration), card.thresholds
+    risk: Risk = "unknown"
+    if quality.status == "graded":
+        risk = risk_of(chances, thresholds, quality.near_limit)
+    elif quality.status == "ungradable" and chances.referable >= thresholds.clear:
+        risk = "urgent" if _may_be_proliferative(chances, thresholds) else "referable"
     return Findings(
-        probabilities=tuple(probabilities.round(5).tolist()),
-        severity=round(severity, 4),
-        grade=int(probabilities.argmax() if cuts is None else np.searchsorted(cuts, severity, "right")),
-        edema=int(outputs["edema_logits"].argmax()) if "edema_logits" in outputs else None,
-        p_referable=round(float(sigmoid(logit)), 5),
+        model=card.label,
+        quality=quality,
+        prediction=predict(chances, thresholds),
+        risk=risk,
+        other=other_findings(outputs, card) if quality.status == "graded" else None,
+        scale=card.scale,
+        frame=frame,
     )

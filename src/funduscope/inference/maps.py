@@ -1,6 +1,7 @@
 """Probability maps, landmarks and lesion counts, in the photo's own pixels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funduscope.datasets.masks import LESIONS
+from funduscope.domain.findings import Marks
 from funduscope.imaging.field import Field
-from funduscope.imaging.photo import Source
+from funduscope.imaging.photo import Photo, Pixels, Source
+from funduscope.imaging.preprocessing import read_field
 from funduscope.imaging.read import read_photo
 from funduscope.imaging.write import as_jpeg, as_png, fit_within
 from funduscope.inference.card import Maps
@@ -24,42 +27,84 @@ _SMALLEST_LESION = {"microaneurysms": 3, "haemorrhages": 12, "hard_exudates": 3,
 """In pixels of the network's square."""
 
 
-def make_maps(
-    source: Source,
-    frame: int,
-    field: Field,
-    evidence: NDArray[Any],
-    session: "Session",
-    settings: Maps,
-    longest: int | None,
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """A result's further fields, and the encoded pictures by name. `longest` limits the pictures' size."""
-    side = settings.size
-    photo = read_photo(source, longest and max(longest, side), frame)
-    square = field.cut_out(photo.pixels, side)
-    outputs = session({"image": square})
-    inside = square.any(axis=2)
-    chances = dict(zip(DETAILS, outputs["details"], strict=True))
-    chances["disc"] = cv2.resize(outputs["disc"], (side, side))
-    chances["evidence"] = cv2.resize(evidence, (side, side), interpolation=cv2.INTER_CUBIC).clip(0, 1)
-    maps = {kind: (chance * inside * 255).round().astype(np.uint8) for kind, chance in chances.items()}
-    landmarks = landmarks_of(outputs) * side
-    outlines = {
-        kind: _outlines(maps[kind], settings.thresholds[kind], least)
-        for kind, least in _SMALLEST_LESION.items()
-    }
+@dataclass(frozen=True)
+class _Found:
+    """In the network's square."""
 
-    pixels = fit_within(photo.pixels, longest) if longest else photo.pixels
-    size = pixels.shape[1], pixels.shape[0]
-    back = cv2.invertAffineTransform(field.to_square(size, side))
-    centred = (
-        back + np.array([[0, 0, 1], [0, 0, 1]]) * (back[0, 0] - 1) / 2
-    )  # OpenCV counts from pixel centres
-    pictures = {f"{kind}.png": as_png(cv2.warpAffine(values, centred, size)) for kind, values in maps.items()}
-    pictures["overlay.jpg"] = as_jpeg(draw_overlay(pixels, centred, outlines, maps["disc"], landmarks[1]))
-    disc, fovea = _moved(landmarks, cv2.invertAffineTransform(field.to_square(photo.size, side)))
-    counts = {kind: len(found) for kind, found in outlines.items()}
-    return {"disc": tuple(disc), "fovea": tuple(fovea), "lesions": counts}, pictures
+    maps: dict[str, NDArray[Any]]
+    outlines: dict[str, list[NDArray[Any]]]
+    landmarks: NDArray[Any]
+    inside: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Mapper:
+    """The maps network with its thresholds."""
+
+    session: "Session"
+    settings: Maps
+
+    def maps(
+        self, source: Source, frame: int, field: Field, evidence: NDArray[Any], longest: int | None
+    ) -> tuple[Marks, dict[str, bytes]]:
+        """The marks, and every map and the overlay as encoded pictures by name, at most `longest` wide."""
+        side = self.settings.size
+        photo = read_photo(source, longest and max(longest, side), frame)
+        found = self._find(photo, field)
+        pixels = fit_within(photo.pixels, longest) if longest else photo.pixels
+        back, size = _to_picture(field, pixels, side), (pixels.shape[1], pixels.shape[0])
+        heat = cv2.resize(evidence, (side, side), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+        maps = found.maps | {"evidence": _as_bytes(heat, found.inside)}
+        pictures = {
+            f"{kind}.png": as_png(cv2.warpAffine(values, back, size)) for kind, values in maps.items()
+        }
+        pictures["overlay.jpg"] = _overlay(found, pixels, back)
+        disc, fovea = _moved(found.landmarks, cv2.invertAffineTransform(field.to_square(photo.size, side)))
+        counts = {kind: len(outlines) for kind, outlines in found.outlines.items()}
+        return Marks(disc=disc, fovea=fovea, lesions=counts), pictures
+
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        """The overlay alone."""
+        side = self.settings.size
+        photo, field = read_field(source, side, frame)
+        pixels = fit_within(photo.pixels, longest)
+        return _overlay(self._find(photo, field), pixels, _to_picture(field, pixels, side))
+
+    def _find(self, photo: Photo, field: Field) -> _Found:
+        side = self.settings.size
+        square = field.cut_out(photo.pixels, side)
+        outputs, inside = self.session({"image": square}), cv2.inRange(square, (0, 0, 0), (0, 0, 0)) == 0
+        chances = dict(zip(DETAILS, outputs["details"], strict=True))
+        chances["disc"] = cv2.resize(outputs["disc"], (side, side))
+        maps = {kind: _as_bytes(chance, inside) for kind, chance in chances.items()}
+        return _Found(maps, outline_lesions(maps, self.settings), landmarks_of(outputs) * side, inside)
+
+
+def outline_lesions(maps: Mapping[str, NDArray[Any]], settings: Maps) -> dict[str, list[NDArray[Any]]]:
+    """Each kind's contours. Faint spots are lesions only in an eye that has one sure lesion."""
+    outlines = {kind: lesion_outlines(kind, maps[kind], settings.thresholds[kind]) for kind in LESIONS}
+    sure = (highest_peak(maps[kind], outlines[kind]) >= least for kind, least in settings.sure.items())
+    return outlines if not settings.sure or any(sure) else {kind: [] for kind in LESIONS}
+
+
+def highest_peak(values: NDArray[Any], outlines: Sequence[NDArray[Any]]) -> float:
+    """The highest chance within the outlines, or 0 if there are none."""
+    within = cv2.drawContours(np.zeros_like(values), outlines, -1, 1, cv2.FILLED)
+    return cv2.minMaxLoc(values, within)[1] / 255 if outlines else 0
+
+
+def _as_bytes(chance: NDArray[Any], inside: NDArray[np.bool_]) -> NDArray[Any]:
+    return cv2.convertScaleAbs(chance, alpha=255) * inside
+
+
+def _to_picture(field: Field, pixels: Pixels, side: int) -> NDArray[Any]:
+    """The affine map from the network's square to a picture. OpenCV counts from pixel centres."""
+    back = cv2.invertAffineTransform(field.to_square((pixels.shape[1], pixels.shape[0]), side))
+    return back + np.array([[0, 0, 1], [0, 0, 1]]) * (back[0, 0] - 1) / 2
+
+
+def _overlay(found: _Found, pixels: Pixels, back: NDArray[Any]) -> bytes:
+    return as_jpeg(draw_overlay(pixels, back, found.outlines, found.maps["disc"], found.landmarks[1]))
 
 
 def landmarks_of(outputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
@@ -79,7 +124,8 @@ def _peak(logits: NDArray[Any]) -> NDArray[Any]:
     return np.array([np.average(axis + 0.5, weights=weights) for axis in (columns, rows)]) / len(logits)
 
 
-def _outlines(values: NDArray[Any], threshold: float, least: int) -> list[NDArray[Any]]:
+def lesion_outlines(kind: str, values: NDArray[Any], threshold: float) -> list[NDArray[Any]]:
+    least = _SMALLEST_LESION[kind]
     contours, _ = cv2.findContours(
         (values >= 255 * threshold).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
     )

@@ -74,7 +74,8 @@ class ModelFile:
         """With a version that ends in a mark of the content, so that two models never share a label."""
         release = self.card.version.partition("+")[0]
         bare = replace(self, card=self.card.model_copy(update={"version": release, "figures": ()}))
-        return replace(self, card=self.card.model_copy(update={"version": f"{release}+{bare.digest()[:6]}"}))
+        version = f"{release}+{bare.digest()[:6]}"
+        return replace(self, card=self.card.model_copy(update={"format": FORMAT, "version": version}))
 
     def with_part(self, member: str, graph: bytes, settings: Gate | Maps) -> Self:
         """With another gate or maps network."""

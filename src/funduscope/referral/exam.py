@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from funduscope.domain.findings import Status
 from funduscope.domain.history import EyeHistory, History
 from funduscope.domain.record import Record
-from funduscope.domain.result import URGENCY, Decision, Result, Status
+from funduscope.domain.result import URGENCY, Decision, Result
 from funduscope.domain.scales import REFERABLE_GRADE, Eye
 from funduscope.referral.decision import describe
 from funduscope.referral.doubts import OTHER_NAMES, doubts

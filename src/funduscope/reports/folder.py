@@ -57,7 +57,11 @@ def write_reports(
         exams,
         key=lambda exam: (-URGENCY[exam.decision], exam.due or datetime.date.max, -(exam.severity or 0)),
     )
-    pool = Processes(screener.model, workers) if len(exams) > 1 and kind.has_pictures else InProcess(screener)
+    pool = (
+        Processes(screener.model, workers)
+        if len(exams) > 1 and kind.has_pictures
+        else InProcess(screener.networks)
+    )
 
     def write(exam: Exam) -> Path:
         shown = {

@@ -22,6 +22,7 @@ DISCLAIMER = (
 )
 HEADLINES = {
     "routine": "Routine",
+    "borderline": "Borderline",
     "retake": "Photos must be taken again",
     "refer": "Refer",
     "urgent": "Refer urgently",

@@ -16,6 +16,7 @@ from funduscope.imaging.write import write_pictures
 from funduscope.inference.model_file import MAPS
 from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
+from funduscope.screening.results import result_of
 from funduscope.screening.screener import Screener
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def grade_stream(
 
         pool = Cluster(model, ray, workers)
     elif len(first) < 2:
-        pool = InProcess(screener)
+        pool = InProcess(screener.networks)
     else:
         pool = Processes(model, min(cores() if workers is None else workers, len(first)))
 
@@ -85,7 +86,7 @@ def grade_stream(
         result = journal.find(source, folder) if journal and isinstance(source, Path) else None
         if result is None:
             examined = pool.examine(source, folder is not None)
-            result = examined.result
+            result = result_of(examined)
             if folder:
                 write_pictures(folder, examined.pictures)
             if journal:

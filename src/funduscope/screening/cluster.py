@@ -4,12 +4,12 @@ import logging
 import os
 from typing import Any
 
-from funduscope.domain.result import unreadable
+from funduscope.domain.findings import Findings
 from funduscope.errors import FunduscopeError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.read import read_file
 from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
-from funduscope.screening.screener import Examined, Screener
+from funduscope.inference.networks import Examined, Networks
 from funduscope.screening.worker import CRASHED, examine_in_batch
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -17,17 +17,17 @@ os.environ["RAY_USAGE_STATS_REPORT_URL"] = "off"  # or a head still reports that
 
 import ray
 
-_screeners: dict[str, Screener] = {}
+_networks: dict[str, Networks] = {}
 
 
 def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) -> Examined:
     """Runs on a node. The model's reference comes in a list, or Ray would fetch it for every photo."""
-    if digest not in _screeners:
+    if digest not in _networks:
         import cv2
 
         cv2.setNumThreads(1)
-        _screeners[digest] = Screener(ray.get(model[0]))
-    return examine_in_batch(_screeners[digest], source, maps)
+        _networks[digest] = Networks(ray.get(model[0]))
+    return examine_in_batch(_networks[digest], source, maps)
 
 
 class Cluster:
@@ -50,9 +50,9 @@ class Cluster:
             data = read_file(source) if isinstance(source, str | os.PathLike) else source
             examined: Any = ray.get(self._task.remote(self._digest, self._model, data, maps))
         except PhotoError as error:
-            return Examined(unreadable(str(error), self._label))
+            return Examined(Findings.unreadable(str(error), self._label))
         except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
-            return Examined(unreadable(CRASHED, self._label))
+            return Examined(Findings.unreadable(CRASHED, self._label))
         except ray.exceptions.RayTaskError as error:
             raise FunduscopeError(f"A node of the cluster failed: {error.cause}") from error
         assert isinstance(examined, Examined)

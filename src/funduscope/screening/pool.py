@@ -2,12 +2,14 @@
 
 import os
 import queue
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
 from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
-from funduscope.screening.screener import Examined, Screener
+from funduscope.inference.networks import Examined, Networks
 from funduscope.screening.worker import Worker, examine_in_batch
 
 
@@ -31,11 +33,14 @@ class InProcess:
 
     size = 1
 
-    def __init__(self, screener: Screener) -> None:
-        self.screener = screener
+    def __init__(self, networks: Networks) -> None:
+        self.networks = networks
 
     def examine(self, source: Source, maps: int | bool = False) -> Examined:
-        return examine_in_batch(self.screener, source, maps)
+        return examine_in_batch(self.networks, source, maps)
+
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        return self.networks.overlay(source, frame, longest)
 
     def close(self) -> None:
         pass
@@ -54,9 +59,19 @@ class Processes:
             self._idle.put(worker)
 
     def examine(self, source: Source, maps: int | bool = False) -> Examined:
+        with self._worker() as worker:
+            return worker.examine(source, maps)
+
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        """A JPEG of one frame with its lesions outlined."""
+        with self._worker() as worker:
+            return worker.overlay(source, frame, longest)
+
+    @contextmanager
+    def _worker(self) -> Iterator[Worker]:
         worker = self._idle.get()
         try:
-            return worker.examine(source, maps)
+            yield worker
         finally:
             self._idle.put(worker)
 

@@ -12,11 +12,11 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from funduscope.domain.result import unreadable
-from funduscope.errors import FunduscopeError, ModelError, UsageError
+from funduscope.domain.findings import Findings
+from funduscope.errors import FunduscopeError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.inference.model_file import ModelFile
-from funduscope.screening.screener import Examined, Screener
+from funduscope.inference.networks import Examined, Networks
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 # Keeps glibc from handing each photo's buffers back to the system, to fault them in again for the next.
@@ -24,12 +24,12 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_
 CRASHED = "The process that graded this file died; the file may be damaged, or memory ran out."
 
 
-def examine_in_batch(screener: Screener, source: Source, maps: int | bool) -> Examined:
+def examine_in_batch(networks: Networks, source: Source, maps: int | bool) -> Examined:
     """What is wrong with one photo never stops the others. What is wrong with the model does."""
     try:
-        return screener.examine(source, maps)
+        return networks.examine(source, maps)
     except UsageError as error:
-        return Examined(unreadable(str(error), screener.card.label))
+        return Examined(Findings.unreadable(str(error), networks.card.label))
 
 
 class Worker:
@@ -60,19 +60,28 @@ class Worker:
         return answer
 
     def examine(self, source: Source, maps: int | bool) -> Examined:
-        """A photo gets a second try in a fresh process, since the first may have been killed from outside."""
+        examined: Examined | None = self._run(examine_in_batch, source, maps)
+        return examined or Examined(Findings.unreadable(CRASHED, self.model.card.label))
+
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        picture: bytes | None = self._run(Networks.overlay, source, frame, longest)
+        if picture is None:
+            raise PhotoError(CRASHED)
+        return picture
+
+    def _run(self, *job: object) -> Any:
+        """None if the job kills two processes. The first may have been killed from outside."""
         for _ in range(2):
             try:
                 self._ready = self._ready or self._ask(self.model)
-                examined: Examined = self._ask((source, maps))
-                return examined
+                return self._ask(job)
             except (EOFError, OSError, pickle.UnpicklingError):
                 was_ready = self._ready
                 self.close()
                 self._start()
         if not was_ready:
             raise FunduscopeError("A grading process cannot start; there may be too little memory.")
-        return Examined(unreadable(CRASHED, self.model.card.label))
+        return None
 
     def close(self) -> None:
         self.process.kill()
@@ -84,14 +93,15 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing a library prints can get among the answers
-    screener = Screener(pickle.load(sys.stdin.buffer))
+    networks = Networks(pickle.load(sys.stdin.buffer))
     answer: object = True
     while True:
         pickle.dump(answer, answers)
         answers.flush()
+        function, *arguments = pickle.load(sys.stdin.buffer)
         try:
-            answer = examine_in_batch(screener, *pickle.load(sys.stdin.buffer))
-        except ModelError as error:
+            answer = function(networks, *arguments)
+        except FunduscopeError as error:
             answer = error
 
 

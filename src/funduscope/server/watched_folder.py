@@ -8,10 +8,12 @@ from pathlib import Path
 
 from funduscope.clinic.intake import Intake
 from funduscope.datasets.walk import walk
-from funduscope.domain.result import unreadable
+from funduscope.domain.findings import Findings
 from funduscope.errors import PhotoError
 from funduscope.imaging.formats import is_photo
 from funduscope.imaging.read import read_file
+from funduscope.inference.networks import Examined
+from funduscope.screening.results import result_of
 
 PATIENCE = 120
 """Seconds that an unreadable file must stay unchanged before it counts as broken, not as half copied."""
@@ -64,7 +66,9 @@ class WatchedFolder:
         except PhotoError as error:
             content, result = (
                 b"",
-                self.intake.identifier.label(unreadable(str(error), self.intake.card.label), relative),
+                self.intake.identifier.label(
+                    result_of(Examined(Findings.unreadable(str(error), self.intake.card.label))), relative
+                ),
             )
         if result.status == "unreadable":
             if not overdue:

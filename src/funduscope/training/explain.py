@@ -14,7 +14,7 @@ from funduscope.errors import PhotoError, UsageError
 from funduscope.evaluation import plots
 from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.write import as_png, write_pictures
-from funduscope.inference.grader import interpret
+from funduscope.inference.grader import chances_of, predict
 from funduscope.screening.batch import with_folders
 from funduscope.training.networks.base import Network, Tensors
 from funduscope.training.weights import trained_network
@@ -70,9 +70,7 @@ def explain(
         with torch.no_grad():
             outputs = {name: value[0].numpy() for name, value in network(*inputs.values()).items()}
         shown = (
-            interpret({"grade_logits": outputs["grade_logits"]}, card.calibration, card.thresholds).grade
-            if grade is None
-            else grade
+            predict(chances_of(outputs, card.calibration), card.thresholds).grade if grade is None else grade
         )
         square = cv2.resize(prepared.square, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
         heat = grad_cam(network, inputs, shown) * square.any(axis=2)

@@ -22,8 +22,9 @@ from funduscope.progress import SILENT, Progress
 from funduscope.reports.tables import write_table
 from funduscope.screening.screener import Screener
 from funduscope.training.data.gather import Data, gather
-from funduscope.training.export.calibration import LEAST, calibrate, raw_outputs
+from funduscope.training.export.calibration import LEAST, raw_outputs
 from funduscope.training.export.graph import export
+from funduscope.training.export.thresholds import calibrate
 from funduscope.training.loop import History, weights_as_bytes
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied
@@ -89,8 +90,8 @@ def fit_model(
         outputs,
         [photo.example for photo in task.val],
         recipe.sensitivity,
-        recipe.grade_rule == "cuts",
-        recipe.highest_refer,
+        cuts=recipe.grade_rule == "cuts",
+        borderline=recipe.network == "screening",
     )
 
     bundled, counts = ModelFile.open(), Counter(photo.example.dataset for photo in task.train)

@@ -32,7 +32,9 @@ def ungradable(example: Example) -> int:
     """EyeQ's label where there is one. Elsewhere, a photo that its graders gave a grade is gradable."""
     if "quality" in example.columns:
         return {"good": 0, "usable": 0, "reject": 1}.get(example.columns["quality"], UNKNOWN)
-    return 0 if example.grade is not None or example.columns.get("grade_range") else UNKNOWN
+    if example.dataset == "mexico":  # its diagnoses rest on more than the photo, which may show nothing
+        return 0 if example.grade == 0 else UNKNOWN
+    return UNKNOWN if example.grade is None else 0
 
 
 def with_deepdrid_quality(examples: Sequence[Example], folder: Path) -> list[Example]:

@@ -41,12 +41,12 @@ SHARES = {
     "eyepacs": 0.24,
     "idrid": 0.1,
     "aptos": 0.07,
-    "odir": 0.2,
-    "mexico": 0.12,
+    "odir": 0.24,
+    "mexico": 0.08,
     EQUALISED: 0.12,
 }
 SCHEDULE = Schedule(
-    epochs=24,
+    epochs=20,
     batch_size=32,
     optimizer="adamw",
     learning_rate=7e-4,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from tempfile import TemporaryFile
 from typing import Any
 
 import cv2
@@ -16,6 +17,7 @@ from funduscope.datasets.masks import LESIONS, Marked, read_mask
 from funduscope.imaging.preprocessing import read_field
 from funduscope.inference.maps import DETAILS
 from funduscope.training.augment.pictures import draw_affine, field_mask, imitate_camera
+from funduscope.training.data.cache import cache_folder
 from funduscope.training.loop import Task
 from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.inputs import FlattenIllumination
@@ -42,7 +44,7 @@ class Plan:
 class Sheet:
     """A photo ready to be cut into patches."""
 
-    looks: list[NDArray[Any]]
+    looks: NDArray[Any]
     """The flattened field, as it is and as other cameras might show it."""
     masks: dict[str, NDArray[Any] | None]
     places: list[NDArray[Any]]
@@ -73,7 +75,15 @@ def make_sheet(photo: Marked, looks: int, seed: int) -> Sheet:
     }
     marked = [mask > 100 for kind, mask in masks.items() if kind in LESIONS and mask is not None]
     places = [centres(mask) for mask in marked if mask.any()]
-    return Sheet([planes.round().byte().contiguous().numpy() for planes in flat], masks, places)
+    return Sheet(_on_disk(torch.stack(flat).round().byte().contiguous().numpy()), masks, places)
+
+
+def _on_disk(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that the system may page out, since all sheets together take 10 GB."""
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with TemporaryFile(dir=cache_folder()) as file:
+        array.tofile(file)
+        return np.memmap(file, array.dtype, "r", shape=array.shape)
 
 
 def _targets(masks: dict[str, NDArray[Any]], side: int) -> NDArray[np.float32]:

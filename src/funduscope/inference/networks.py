@@ -1,0 +1,142 @@
+"""The one path from a photo to its findings. Everything that grades comes through here."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funduscope.domain.findings import Findings, Marks, Quality
+from funduscope.errors import ModelError, PhotoError
+from funduscope.imaging.photo import Source, Tags
+from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
+from funduscope.imaging.read import read_file
+from funduscope.inference.gate import View, gate_input, judge
+from funduscope.inference.grader import interpret
+from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile
+
+if TYPE_CHECKING:
+    from funduscope.inference.maps import Mapper
+    from funduscope.inference.runtime import Session
+
+_LOADING = {member: threading.Lock() for member in (GRADER, GATE, MAPS)}
+
+
+@dataclass(frozen=True)
+class Examined:
+    """All that follows from a photo's content alone."""
+
+    findings: Findings
+    tags: Tags = field(default_factory=Tags)
+    sha256: str | None = None
+    marks: Marks | None = None
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    """The maps and the overlay, as encoded files by name."""
+
+
+@dataclass(frozen=True)
+class _Frame:
+    findings: Findings
+    prepared: Prepared
+    evidence: NDArray[Any]
+
+
+class Networks:
+    """A model file's networks, each loaded when it is first needed. Threads can share them."""
+
+    def __init__(self, model: ModelFile) -> None:
+        self.model, self.card = model, model.card
+        self._sessions: dict[str, Session] = {}
+
+    def examine(self, photo: Source, maps: int | bool = False) -> Examined:
+        """Find what a photo shows. Of several frames, the most worrying stands.
+
+        Args:
+            photo: A path, bytes, a Pillow image or an RGB array. A bad file is found `unreadable`.
+            maps: True for maps at the photo's own size, or the longest side that they may have.
+        """
+        digest = None
+        try:
+            if isinstance(photo, str | os.PathLike):
+                photo = read_file(photo)
+            if isinstance(photo, bytes):
+                digest = hashlib.sha256(photo).hexdigest()
+            frame = self._frame(photo, 0)
+            for index in range(1, frame.prepared.photo.frames):
+                frame = max(frame, self._frame(photo, index), key=lambda one: one.findings.concern)
+            findings, tags = frame.findings, frame.prepared.photo.tags
+            if not maps or findings.status == "not_fundus":
+                return Examined(findings, tags, digest)
+            longest = None if maps is True else maps
+            marks, pictures = self._mapper().maps(
+                photo, findings.frame, frame.prepared.field, frame.evidence, longest
+            )
+            return Examined(findings, tags, digest, marks, pictures)
+        except PhotoError as error:
+            return Examined(Findings.unreadable(str(error), self.card.label), sha256=digest)
+
+    def overlay(self, photo: Source, frame: int, longest: int) -> bytes:
+        """A JPEG of one frame with its lesions outlined. Neither gate nor grader runs."""
+        return self._mapper().overlay(photo, frame, longest)
+
+    def quality(self, source: Source, prepared: Prepared, frame: int = 0) -> Quality:
+        """The gate's answer. Its view must not depend on the grader's size, since all models share it."""
+        gate, square, photo = self.card.gate, prepared.square, prepared.photo
+        if len(square) < 2 * gate.size:
+            square = prepare(source, Preprocessing(size=2 * gate.size), frame).square
+        view = View(
+            image=gate_input(square, gate.size),
+            diameter=prepared.field.diameter(photo.size),
+            several_fields=prepared.field.one_of_several or photo.tags.both_eyes,
+            tagged_as=photo.tags.other_modality,
+        )
+        return judge(view, self._session(GATE)({"image": view.image}), gate)
+
+    def outputs(self, prepared: Prepared) -> dict[str, NDArray[Any]]:
+        """The grader's raw outputs."""
+        outputs = self._session(GRADER)(prepared.inputs)
+        if np.shape(outputs.get("grade_logits", ())) != (self.card.grades,):
+            raise ModelError(f"The model's {GRADER} does not give the {self.card.grades} grades of its card.")
+        if missing := {"evidence", *self.card.outputs} - outputs.keys():
+            raise ModelError(f"The model's {GRADER} has no output {min(missing)!r}.")
+        return outputs
+
+    def load_ahead(self) -> None:
+        """Start loading the grader in a thread, so that the first photo can be decoded meanwhile."""
+
+        def load() -> None:
+            with suppress(ModelError):  # grading will meet it again
+                self._session(GRADER)
+
+        threading.Thread(target=load).start()
+
+    def _frame(self, source: Source, index: int) -> _Frame:
+        prepared = prepare(source, self.card.preprocessing, index)
+        quality = self.quality(source, prepared, index)
+        outputs = self.outputs(prepared)
+        findings = interpret(outputs, quality, self.card, index)
+        assert findings.prediction
+        # Scaled so that an eye without disease has a dark map, and a diseased one peaks near 1.
+        any_disease, evidence = 1 - findings.prediction.probabilities[0], outputs["evidence"]
+        return _Frame(findings, prepared, evidence * any_disease / max(float(evidence.max()), 1e-6))
+
+    def _mapper(self) -> "Mapper":
+        from funduscope.inference.maps import Mapper
+
+        if not self.card.maps:
+            raise ModelError(f"The model {self.card.label} has no network for maps.")
+        return Mapper(self._session(MAPS), self.card.maps)
+
+    def _session(self, member: str) -> "Session":
+        from funduscope.inference.runtime import Session  # a process that only hands out work needs none
+
+        if member not in self._sessions:
+            with _LOADING[member]:
+                if member not in self._sessions:
+                    threads = 2 if member == MAPS else 1
+                    self._sessions[member] = Session(self.model.members[member], member, threads)
+        return self._sessions[member]
