@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from funduscope.domain.history import EyeHistory, History
 from funduscope.domain.result import URGENCY
 from funduscope.errors import PolicyError
+from funduscope.referral import policy as policies
 from funduscope.referral.doubts import SAME_PHOTO
 from funduscope.referral.exam import Grading, assess
 from funduscope.referral.policy import load_policy, policy_names
-from funduscope.screening import policy as policies
 from funduscope.screening.grouping import KEPT_APART, into_exams
 from funduscope.screening.identity import Identifier
 
