@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from funduscope import Screener
 from funduscope.errors import ModelError
 from funduscope.inference import model_file
-from funduscope.inference.model_file import BUNDLED, ModelFile
+from funduscope.inference.model_file import BUNDLED, CALIBRATED_ON, ModelFile, photo_key
 from funduscope.inference.runtime import Session, onnxruntime
 
 
@@ -30,6 +30,14 @@ def test_a_model_survives_saving(screener, tmp_path):
     assert ModelFile.open(tmp_path).digest() == screener.model.digest()
 
 
+def test_the_photos_that_calibration_used_are_remembered(screener, tmp_path):
+    keys = {photo_key(digit * 64) for digit in "ab"}
+    members = {**screener.model.members, CALIBRATED_ON: b"".join(keys)}
+    ModelFile(screener.card, members).save(tmp_path / "model.zip")
+    assert ModelFile.open(tmp_path).calibrated_on() == keys
+    assert screener.model.without(CALIBRATED_ON).calibrated_on() == set()
+
+
 def test_each_bad_model_file_gets_its_own_sentence(screener, tmp_path, monkeypatch):
     data, path = (BUNDLED / "model.zip").read_bytes(), tmp_path / "bad.zip"
     for broken in (data[: len(data) // 2], data[:500_000] + b"damage" + data[500_006:], b""):
@@ -37,7 +45,7 @@ def test_each_bad_model_file_gets_its_own_sentence(screener, tmp_path, monkeypat
         with pytest.raises(ModelError, match="damaged"):
             Screener(path)
     for changes, cause in (
-        ({"card": {"format": 2}}, "newer"),
+        ({"card": {"format": 99}}, "newer"),
         ({"gate": None}, "gate.onnx"),
         (
             {"card": {"preprocessing": {"size": 64, "steps": [{"name": "clahe", "version": 9}]}}},

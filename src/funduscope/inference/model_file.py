@@ -18,7 +18,9 @@ from funduscope.inference.card import FORMAT, Card, Gate, Maps
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 GRADER, GATE, MAPS = "grader.onnx", "gate.onnx", "maps.onnx"
-WEIGHTS, TRAINED_ON = "weights.safetensors", "trained-on.bin"
+WEIGHTS, TRAINED_ON, CALIBRATED_ON = "weights.safetensors", "trained-on.bin", "calibrated-on.bin"
+OPTIONAL = (WEIGHTS, TRAINED_ON, CALIBRATED_ON)
+"""The members that grading never reads."""
 _KEY_BYTES = 8
 MAX_BYTES = 1_000_000_000
 _MAX_CARD_BYTES = 10_000_000
@@ -43,7 +45,8 @@ class ModelFile:
                         f"The model file {path} is past the limit of 1 GB unpacked (10 MB for its card)."
                     )
                 card = _read_card(archive.read("card.json"), path)
-                names = [GRADER, GATE, *[MAPS] * bool(card.maps), *sizes.keys() & {WEIGHTS, TRAINED_ON}]
+                networks = [GRADER, GATE, MAPS] if card.maps else [GRADER, GATE]
+                names = networks + [name for name in OPTIONAL if name in sizes]
                 return cls(card, {name: archive.read(name) for name in names})
         except (FileNotFoundError, PermissionError) as error:
             raise ModelError(
@@ -90,7 +93,14 @@ class ModelFile:
 
     def trained_on(self) -> set[bytes]:
         """The `photo_key` of every photo that the grader was fitted to."""
-        keys = self.members.get(TRAINED_ON, b"")
+        return self._photo_keys(TRAINED_ON)
+
+    def calibrated_on(self) -> set[bytes]:
+        """The `photo_key` of every photo that the calibration and the thresholds were fitted to."""
+        return self._photo_keys(CALIBRATED_ON)
+
+    def _photo_keys(self, member: str) -> set[bytes]:
+        keys = self.members.get(member, b"")
         return {keys[start : start + _KEY_BYTES] for start in range(0, len(keys), _KEY_BYTES)}
 
     def require_icdr(self) -> None:

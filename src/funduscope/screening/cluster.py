@@ -8,7 +8,7 @@ from funduscope.domain.findings import Findings
 from funduscope.errors import FunduscopeError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.read import read_file
-from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
+from funduscope.inference.model_file import OPTIONAL, ModelFile
 from funduscope.inference.networks import Examined, Networks
 from funduscope.screening.worker import CRASHED, examine_in_batch
 
@@ -42,7 +42,7 @@ class Cluster:
             raise UsageError(f"No Ray cluster answers at {address}.") from error
         self.size = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
         self._label, self._digest = model.card.label, model.digest()
-        self._model = [ray.put(model.without(WEIGHTS, TRAINED_ON))]
+        self._model = [ray.put(model.without(*OPTIONAL))]
         self._task: Any = ray.remote(num_cpus=1, max_retries=3)(_examine)
 
     def examine(self, source: Source, maps: int | bool = False) -> Examined:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
-from funduscope.inference.model_file import TRAINED_ON, WEIGHTS, ModelFile
+from funduscope.inference.model_file import OPTIONAL, ModelFile
 from funduscope.inference.networks import Examined, Networks
 from funduscope.screening.worker import Worker, examine_in_batch
 
@@ -53,7 +53,7 @@ class Processes:
         self.size = cores() if workers is None else workers
         if self.size < 1:
             raise UsageError("There must be at least one worker.")
-        self._workers = [Worker(model.without(WEIGHTS, TRAINED_ON)) for _ in range(self.size)]
+        self._workers = [Worker(model.without(*OPTIONAL)) for _ in range(self.size)]
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
