@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from funduscope.clinic.accounts import Accounts
+from funduscope.clinic.roles import User
 
 MAX_UPLOAD = 100_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -53,7 +54,8 @@ class Guard:
             await send(message)
 
         try:
-            scope["account"] = await self._admit(Headers(scope=scope))
+            scope["account"] = account = await self._admit(Headers(scope=scope))
+            scope["user"] = User(account, "administrator")
         except HTTPException as refusal:
             return await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(
                 scope, receive, marked
