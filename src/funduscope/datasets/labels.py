@@ -9,7 +9,7 @@ from funduscope.datasets.dataset import Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
 from funduscope.domain.scales import Eye
-from funduscope.imaging.photo import is_nobody
+from funduscope.imaging.tags import is_nobody
 
 Value = TypeVar("Value")
 

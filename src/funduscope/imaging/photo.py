@@ -1,17 +1,14 @@
 """What a decoded photo is, and the limits on one."""
 
-import datetime
 import os
-import re
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 from PIL import Image
 
-from funduscope.domain.findings import Modality
-from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError
+from funduscope.imaging.tags import Tags
 
 Pixels: TypeAlias = NDArray[Any]
 """An 8-bit RGB picture, height x width x 3."""
@@ -25,19 +22,6 @@ CUT_SHORT = "The file is cut short or damaged; copy it from the camera again."
 
 
 @dataclass(frozen=True)
-class Tags:
-    """What a DICOM file says about its picture."""
-
-    patient: str | None = None
-    name: str | None = None
-    eye: Eye | None = None
-    taken: datetime.date | None = None
-    study: str | None = None
-    other_modality: Modality | None = None
-    both_eyes: bool = False
-
-
-@dataclass(frozen=True)
 class Photo:
     """One frame, as displayed, perhaps at a reduced scale."""
 
@@ -46,15 +30,6 @@ class Photo:
     """Width and height at full scale."""
     frames: int = 1
     tags: Tags = Tags()
-
-
-def is_nobody(patient: str) -> bool:
-    """Whether an id or name is a placeholder, which many patients' photos may share."""
-    return bool(
-        re.fullmatch(
-            r"[\W_]*(anon|anonym\w*|unknown|none|null|nan|n/?a|0{3,}|x{3,})?[\W_]*", patient, re.IGNORECASE
-        )
-    )
 
 
 def check_size(width: int, height: int, frames: int = 1) -> None:

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8
 from funduscope.imaging.photo import CUT_SHORT, MAX_PIXELS, TOO_MANY_PIXELS, Photo, Pixels, check_size
+from funduscope.imaging.tags import exif_tags
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
 
@@ -42,7 +43,7 @@ def decode_raster(data: bytes, min_side: int | None, frame: int) -> Photo:
     image.load()
     if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
         size = size[1], size[0]
-    return Photo(from_pillow(image), size, len(pages))
+    return Photo(from_pillow(image), size, len(pages), exif_tags(image.getexif()))
 
 
 def from_pillow(image: Image.Image) -> Pixels:
