@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _WIDEST = 1.9
-"""No camera's frame is this much wider than high, but two side by side are."""
+"""No camera's frame is this much wider than high, but two side by side are, if they have no surround."""
 _ROUND_SHARE = 0.55
 
 
@@ -25,4 +25,5 @@ def holds_several_fields(lit: NDArray[np.bool_]) -> bool:
         radii = np.array([depth[cores == core].max() for core in range(1, count)] if count > 2 else [])
         if np.pi * (radii**2).sum() > _ROUND_SHARE * area:
             return True
-    return area > _WIDEST * (2 * deepest) ** 2
+    short, long = sorted(cv2.boundingRect(mask)[2:])
+    return long > _WIDEST * short and area > 0.97 * long * short

@@ -23,7 +23,8 @@ MIN_DIAMETER = 128
 CLEARING_DIAMETER = 350
 """A field of fewer pixels cannot show a microaneurysm, so it clears no eye."""
 _DARK = 45
-"""Of 255. In a dark photo all detail is faint, which the network can take for blur."""
+"""Of 255, in red, over half the field. The network can take the faint detail of a dark photo for blur."""
+_LEAST_BLUE = 2
 _SURE_OF_SIDE = 0.98
 
 
@@ -42,13 +43,15 @@ def gate_input(square: Pixels, size: int) -> Pixels:
     return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def _middle(image: Pixels) -> Pixels:
-    margin = len(image) // 5
-    return image[margin:-margin:2, margin:-margin:2]
-
-
 def _is_dark(image: Pixels) -> bool:
-    return bool(np.median(_middle(image)[..., 0]) < _DARK)
+    red = image[::4, ::4, 0]
+    return np.count_nonzero(red >= _DARK) <= np.count_nonzero(red) / 2
+
+
+def _lacks_blue(image: Pixels) -> bool:
+    """A scanner with a red and a green laser leaves none. A flash leaves some, at least on the disc."""
+    brightest = cv2.minMaxLoc(cv2.boxFilter(image[..., 2], cv2.CV_32F, (15, 15)))[1]
+    return brightest < _LEAST_BLUE and not _is_dark(image)
 
 
 def _fault(view: View, outputs: Mapping[str, NDArray[Any]], refused: bool) -> Fault | None:
@@ -70,6 +73,8 @@ def judge(view: View, outputs: Mapping[str, NDArray[Any]], gate: Gate) -> Qualit
         return Quality(status="ungradable", cause="several_fields", p_ungradable=chance)
     if not 1 - kinds[0] < gate.not_fundus:
         return Quality(status="not_fundus", cause=OTHER_KINDS[kinds[1:].argmax()], p_ungradable=chance)
+    if _lacks_blue(view.image):
+        return Quality(status="not_fundus", cause="wide_field", p_ungradable=chance)
     if fault := _fault(view, outputs, refused=not ungradable < gate.ungradable):
         return Quality(status="ungradable", cause=fault, p_ungradable=chance)
     limits: list[Limit] = []

@@ -61,10 +61,10 @@ def routine_below(thresholds: Thresholds) -> float:
 
 
 def with_routine_below(thresholds: Thresholds, chance: float) -> Thresholds:
-    chance = float(np.floor(chance * 1e4) / 1e4)
+    chance = float(np.floor(chance * 1e6 + 1e-6) / 1e6)
     if not thresholds.borderline:
         return thresholds.model_copy(update={"refer": chance})
-    starts = {"start": chance, "start_near_limit": round(_NEAR_LIMIT_SHARE * chance, 4)}
+    starts = {"start": chance, "start_near_limit": round(_NEAR_LIMIT_SHARE * chance, 6)}
     return thresholds.model_copy(update={"borderline": thresholds.borderline.model_copy(update=starts)})
 
 

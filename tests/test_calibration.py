@@ -1,0 +1,115 @@
+"""Calibration, thresholds, and how far a clinic's photos may move them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from funduscope.datasets.dataset import Example
+from funduscope.domain.findings import Quality
+from funduscope.domain.scales import OTHER_FINDINGS
+from funduscope.inference.grader import interpret, sigmoid
+from funduscope.training.export.refit import refit, supported_threshold
+from funduscope.training.export.signs import fit_signs
+
+
+def clinic(counts, sureness=6.0, seed=0):
+    """Logits and examples with this many patients of each grade. The grader is nearly always right."""
+    grades = np.repeat(np.arange(5), counts)
+    logits = sureness * np.eye(5)[grades] + np.random.default_rng(seed).normal(0, 0.7, (len(grades), 5))
+    examples = [Example(Path(f"{row}.jpg"), "clinic", int(grade)) for row, grade in enumerate(grades)]
+    return {"grade_logits": logits}, examples
+
+
+def risks(card, logits):
+    card = card.model_copy(update={"other_findings": {}})
+    return np.array([interpret({"grade_logits": row}, Quality(status="graded"), card).risk for row in logits])
+
+
+def test_twelve_easy_proliferative_eyes_do_not_relax_urgent(screener):
+    after = refit(screener.card, *clinic([60, 10, 20, 10, 12]))
+    assert after.thresholds.urgent <= screener.card.thresholds.urgent
+    assert after.thresholds.borderline.start <= screener.card.thresholds.borderline.start
+
+
+def test_another_clinics_hard_proliferative_eyes_stay_caught(screener):
+    after = refit(screener.card, *clinic([60, 10, 20, 10, 12]))
+    hard = np.array([[0, 0, 0, 0, lead] for lead in np.linspace(1.5, 4, 20)])
+    assert "low" not in risks(screener.card, hard)
+    assert "low" not in risks(after, hard)
+
+
+def test_many_patients_may_relax_a_threshold(screener):
+    after = refit(screener.card, *clinic([300, 50, 200, 80, 80]))
+    assert after.thresholds.borderline.start > screener.card.thresholds.borderline.start
+    assert after.thresholds.urgent > screener.card.thresholds.urgent
+
+
+def test_few_patients_may_tighten_a_threshold(screener):
+    logits, examples = clinic([200, 0, 20, 0, 0])
+    logits["grade_logits"][-4:] = logits["grade_logits"][:4] + np.array([0, 0, 2, 0, 0])
+    assert "low" in risks(screener.card, logits["grade_logits"][-4:])
+    after = refit(screener.card, logits, examples)
+    assert after.thresholds.borderline.start < screener.card.thresholds.borderline.start
+
+
+def test_a_clinic_without_proliferative_eyes_does_not_blind_the_model_to_them(screener):
+    after = refit(screener.card, *clinic([300, 50, 60, 0, 0]))
+    proliferative = clinic([0, 0, 0, 0, 50], sureness=2, seed=1)[0]["grade_logits"]
+    before, now = ((risks(card, proliferative) == "urgent").sum() for card in (screener.card, after))
+    assert now >= before > 20
+
+
+def test_photos_without_edema_labels_keep_the_edemas_calibration(screener):
+    after = refit(screener.card, *clinic([60, 10, 20, 10, 12]))
+    assert after.calibration.edema == screener.card.calibration.edema is not None
+
+
+def test_a_model_with_two_zones_keeps_them(screener):
+    two = screener.card.thresholds.model_copy(update={"borderline": None, "refer": 0.17})
+    after = refit(screener.card.model_copy(update={"thresholds": two}), *clinic([60, 10, 20, 10, 12]))
+    assert after.thresholds.borderline is None and after.thresholds.refer <= 0.17
+
+
+@given(st.integers(0, 400), st.sampled_from([0.9, 0.95]))
+def test_a_supported_threshold_is_the_highest_whose_lower_bound_holds(count, sensitivity):
+    scores = np.arange(1, count + 1) / 500
+    threshold = supported_threshold(scores, sensitivity)
+    caught = int((scores >= threshold).sum()) if threshold else count + 1
+
+    def lower_bound(hits):
+        return binomtest(hits, count).proportion_ci().low if count else 0
+
+    assert not threshold or lower_bound(caught) >= sensitivity
+    assert lower_bound(caught - 1) < sensitivity
+
+
+@pytest.fixture(scope="module")
+def signs_and_normal_eyes():
+    """Each finding is in 30 eyes, but myopia in 5. The grader cannot see drusen."""
+    random = np.random.default_rng(0)
+    present = np.zeros((900, 8), bool)
+    for column, name in enumerate(OTHER_FINDINGS):
+        present[30 * column : 30 * column + (5 if name == "myopia" else 30), column] = True
+    logits = random.normal(-3, 1.5, present.shape) + 5 * present * (np.array(OTHER_FINDINGS) != "drusen")
+    examples = [
+        Example(Path(f"{row}.jpg"), "set", 0, other=dict(zip(OTHER_FINDINGS, one.tolist(), strict=True)))
+        for row, one in enumerate(present)
+    ]
+    return fit_signs(logits, examples), logits[~present.any(1)]
+
+
+def test_signs_that_the_photos_do_not_support_are_left_out(signs_and_normal_eyes):
+    assert set(OTHER_FINDINGS) - signs_and_normal_eyes[0].keys() == {"drusen", "myopia"}
+
+
+def test_all_signs_together_flag_at_most_a_tenth_of_normal_eyes(signs_and_normal_eyes):
+    signs, normal = signs_and_normal_eyes
+    flags = [
+        sigmoid(sign.slope * normal[:, OTHER_FINDINGS.index(name)] + sign.intercept) >= sign.threshold
+        for name, sign in signs.items()
+    ]
+    assert 0.05 < np.any(flags, axis=0).mean() <= 0.1
