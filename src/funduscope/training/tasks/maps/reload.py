@@ -1,5 +1,6 @@
 """The maps network's weights, read back from its exported graph."""
 
+import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
@@ -23,9 +24,9 @@ def load_graph(network: MapsNetwork, graph: bytes) -> None:
     layers = _in_running_order(network)
     places = [place for place, layer in enumerate(layers) if isinstance(layer, nn.Conv2d)]
     if [layers[place].get_parameter("weight").shape for place in places] != [
-        values[weight].shape for weight, _ in convolutions
+        np.shape(values.get(weight, ())) for weight, _ in convolutions
     ]:
-        raise ModelError("The model's maps network is not of the kind that this release trains.")
+        raise ModelError("The model's maps network cannot be refined: it is in 8 bits, or of another kind.")
     with torch.no_grad():
         for place, (weight, bias) in zip(places, convolutions, strict=True):
             layer = layers[place]

@@ -1,19 +1,17 @@
 """Training the maps network: first on marked photos, then on what it takes for lesions in healthy eyes."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.metrics import precision_recall_curve
 
 from funduscope.datasets import masks
 from funduscope.datasets.masks import Marked
 from funduscope.imaging.preprocessing import Preprocessing, prepare
 from funduscope.inference.card import Maps
-from funduscope.inference.maps import DETAILS
 from funduscope.inference.runtime import Session
 from funduscope.progress import SILENT, Progress
 from funduscope.training.data.cache import Cached
@@ -24,7 +22,9 @@ from funduscope.training.tasks.maps import unmarked
 from funduscope.training.tasks.maps.details import DetailsTask, Plan, RefiningTask, Sheet, Sources, make_sheet
 from funduscope.training.tasks.maps.landmarks import LandmarksTask, make_view
 from funduscope.training.tasks.maps.network import SIZE, MapsNetwork
+from funduscope.training.tasks.maps.quantise import quantise_first
 from funduscope.training.tasks.maps.reload import load_graph
+from funduscope.training.tasks.maps.thresholds import outline_thresholds, peaks_of, sure_thresholds
 
 SCHEDULE = Schedule(
     epochs=8,
@@ -37,6 +37,7 @@ SCHEDULE = Schedule(
     keep="last",
 )
 _REFINING = SCHEDULE.model_copy(update={"epochs": 12, "learning_rate": 2e-4, "weight_decay": 0})
+_RANGE_PHOTOS = 7
 _HEALTHY_SHARE, _MODEL_LABELLED_SHARE = 0.68, 0.24
 """Beside marked photos, whose shares add up to 1."""
 
@@ -117,19 +118,13 @@ def train_maps(
 
     graph = start or exported(_learn_marks(data, sources, val_sheets, folder, progress))
     graph = exported(_learn_healthy_eyes(graph, data, sources, val_sheets, folder, progress))
+    graph = quantise_first(graph, inputs[:_RANGE_PHOTOS])
+
     session = Session(graph, "maps")
-    chances = [session(one)["details"] for one in inputs]
-    thresholds = {}
-    for index, kind in enumerate(DETAILS):
-        pairs = [
-            (sheet.masks[kind], chance[index])
-            for sheet, chance in zip(val_sheets, chances, strict=True)
-            if kind in sheet.masks
-        ]
-        truth = np.array([np.zeros((SIZE, SIZE), bool) if mask is None else mask > 127 for mask, _ in pairs])
-        precision, recall, cuts = precision_recall_curve(
-            truth.ravel(), np.array([chance for _, chance in pairs]).round(2).ravel()
-        )
-        best = np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])
-        thresholds[kind] = round(float(np.clip(cuts[best], 0.2, 0.7)), 2)
-    return graph, Maps(size=SIZE, thresholds=thresholds)
+    thresholds = outline_thresholds(val_sheets, [session(one)["details"] for one in inputs])
+    kept = folder / f"val-{hashlib.sha256(graph).hexdigest()[:8]}"
+    healthy = [
+        peaks_of((unmarked.lesion_chances(photo, session, kept) for photo in photos), thresholds)
+        for photos in (unmarked.sharp_photos(data, name, "val", healthy=True) for name in unmarked.SHARP_SETS)
+    ]
+    return graph, Maps(size=SIZE, thresholds=thresholds, sure=sure_thresholds(healthy, thresholds))
