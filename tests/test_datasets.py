@@ -84,7 +84,6 @@ def test_spreadsheets(tmp_path):
         (CLEAN.replace("007,2", '"007,2'), "quote"),
         ("image,level,label\nb,1,2\n", "row 1: both"),
         ("image,grade,split\nb,1,train\n7,1,\n", "row 3: its split is empty"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
         ("a,b\n1,2\n", "no header"),
     ],
 )

@@ -9,6 +9,7 @@ from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE, Eye, Othe
 from funduscope.errors import DatasetError
 
 Split: TypeAlias = Literal["train", "val", "test"]
+Range: TypeAlias = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class Example:
     dataset: str
     grade: int | None = None
     edema: int | None = None
-    grade_range: tuple[int, int] | None = None
-    edema_range: tuple[int, int] | None = None
+    grade_range: Range | None = None
+    edema_range: Range | None = None
     """The lowest and highest that it can be, where the label says no more than that."""
     other: Mapping[OtherFinding, bool] = field(default_factory=dict, hash=False)
     """Whether each finding is present. One that is left out is unknown."""
@@ -38,11 +39,29 @@ class Example:
         return self.dataset, self.patient or str(self.path)
 
     @property
+    def possible_grades(self) -> Range | None:
+        """The label as a range, even where it is exact."""
+        return self.grade_range if self.grade is None else (self.grade, self.grade)
+
+    @property
+    def possible_edema(self) -> Range | None:
+        return self.edema_range if self.edema is None else (self.edema, self.edema)
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.possible_grades or self.possible_edema or self.other or self.masks)
+
+    @property
     def referable(self) -> bool | None:
-        """Grade 2 or more, or edema risk 2."""
-        if self.edema == REFERABLE_EDEMA:
+        """Grade 2 or more, or edema risk 2. None where the labels leave it open."""
+        return self._reaches(REFERABLE_GRADE)
+
+    def _reaches(self, grade: int) -> bool | None:
+        """Whether the eye has this grade or more, or edema risk 2. With no word on edema, the grade tells."""
+        grades, edema = self.possible_grades, self.possible_edema or (0, 0)
+        if edema[0] >= REFERABLE_EDEMA or (grades and grades[0] >= grade):
             return True
-        return None if self.grade is None else self.grade >= REFERABLE_GRADE
+        return False if grades and grades[1] < grade and edema[1] < REFERABLE_EDEMA else None
 
 
 @dataclass(frozen=True)
@@ -69,7 +88,7 @@ class Dataset:
 
     def mismatches(self) -> list[str]:
         """A sentence for each kind of row or file that goes unused, naming the first few."""
-        ungraded = [example.path for example in self.examples if example.grade is None and not example.masks]
+        ungraded = [example.path for example in self.examples if not example.is_labelled]
         kinds: dict[str, Sequence[object]] = {
             "rows have no file": self.rows_without_file,
             "files have no row": self.files_without_row,

@@ -3,12 +3,13 @@
 import difflib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TypeVar
 
-from funduscope.datasets.dataset import Split
+from funduscope.datasets.dataset import Range, Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
-from funduscope.domain.scales import Eye
+from funduscope.domain.scales import OTHER_FINDINGS, Eye, OtherFinding
 from funduscope.imaging.tags import is_nobody
 
 Value = TypeVar("Value")
@@ -26,6 +27,11 @@ GRADES: dict[str, int | None] = {
     for grade, words in enumerate(_GRADE_WORDS)
     for word in (*words, str(grade), f"grade_{grade}", *(f"{grade}_{word}" for word in words))
 } | {"ungradable": None}
+EDEMA = {"0": 0, "1": 1, "2": 2, "none": 0}
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1", "present"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "absent", "none"), False),
+}
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -53,12 +59,33 @@ def value_of(row: Row, column: str, meanings: Mapping[str, Value]) -> Value | No
     return meanings[word]
 
 
-def grade_of(row: Row) -> int | None:
-    return value_of(row, "grade", GRADES)
+def _range_in(row: Row, column: str, meanings: Mapping[str, int | None]) -> Range | None:
+    """`1-3`, `1 to 3`, or a single value."""
+    ends = re.fullmatch(r"([0-9])\s*(?:[-\u2013\u2014]|to|\.\.)\s*([0-9])", row.get(column))
+    texts = ends.groups() if ends else (row.get(column), row.get(column))
+    low, high = (value_of(replace(row, cells={column: text}), column, meanings) for text in texts)
+    if low is None or high is None:
+        return None
+    if low > high:
+        raise row.error(f"the {column} {row.get(column)!r} must name its lower end first.")
+    return low, high
 
 
-def edema_of(row: Row) -> int | None:
-    return value_of(row, "edema", {"0": 0, "1": 1, "2": 2, "none": 0})
+def level_of(row: Row, column: str, meanings: Mapping[str, int | None]) -> tuple[int | None, Range | None]:
+    """The exact value, or else the range, that `column` and `column_range` allow together."""
+    stated = [found for name in (column, f"{column}_range") if (found := _range_in(row, name, meanings))]
+    if not stated:
+        return None, None
+    low, high = max(one[0] for one in stated), min(one[1] for one in stated)
+    if low > high:
+        raise row.error(f"its {column} lies outside its {column}_range.")
+    says_nothing = low == 0 and high == max(filter(None, meanings.values()))
+    return (low, None) if low == high else (None, None if says_nothing else (low, high))
+
+
+def other_findings_of(row: Row) -> dict[OtherFinding, bool]:
+    stated = {finding: value_of(row, finding, YES_OR_NO) for finding in OTHER_FINDINGS}
+    return {finding: present for finding, present in stated.items() if present is not None}
 
 
 def eye_of(row: Row) -> Eye | None:

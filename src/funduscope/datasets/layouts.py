@@ -17,6 +17,8 @@ TERMS = {
     "aptos": "Non-commercial; APTOS 2019",
     "hei": "Non-commercial research; HEI-MED, Giancardo et al. 2012",
     "diaretdb0": "Academic use; Kauppi et al.",
+    "mexico": "No licence stated; Hughes Cano, Olivares Pinto and Thébault",
+    "laser": "Research use; Jiang et al. 2021",
     "ophtha": "Research use; e-ophtha, Decencière et al. 2013",
 }
 
@@ -87,7 +89,7 @@ def _split_in(name: str) -> str:
 
 
 def _table_rows(file: Path) -> list[Row]:
-    return own_columns(read_table(file))
+    return own_columns(read_table(file).rows)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, idrid_lesions
 from funduscope.datasets.names import parse_name
 from funduscope.datasets.table import TABLES, Row, normal, read_table
 from funduscope.datasets.walk import walk
-from funduscope.domain.scales import GRADE_NAMES, Scale
+from funduscope.domain.scales import GRADE_NAMES, OTHER_FINDINGS, Scale
 from funduscope.errors import DatasetError
 from funduscope.imaging.formats import EXTENSIONS
 
@@ -75,7 +75,7 @@ def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
         path = tables[0]
     if _is_result(path):
         raise DatasetError(f"{path} holds a model's results, which are no labels.")
-    return None, [Part(own_columns(read_table(path)), path.parent)]
+    return None, [Part(own_columns(read_table(path).rows), path.parent)]
 
 
 def _is_result(table: Path) -> bool:
@@ -110,7 +110,7 @@ def _assemble(name: str, parts: list[Part], scale: Scale) -> Dataset:
         locator = Locator(part.root, part.prefer)
         has_splits = any(row.get("split") for row in part.rows)
         for row in part.rows:
-            if "grade" not in row.cells:
+            if not row.cells.keys() & {"grade", "grade_range", *OTHER_FINDINGS}:
                 raise DatasetError(f"{row.file} has no 'grade' column.")
             path = locator.find(row, part.loosely)
             example = _example(name, path or Path(), row, scale)
@@ -140,7 +140,8 @@ def _assemble(name: str, parts: list[Part], scale: Scale) -> Dataset:
 
 
 def _example(name: str, path: Path, row: Row, scale: Scale) -> Example:
-    grade = labels.grade_of(row)
+    grade, grade_range = labels.level_of(row, "grade", labels.GRADES)
+    edema, edema_range = labels.level_of(row, "edema", labels.EDEMA)
     if grade is not None and grade >= len(GRADE_NAMES[scale]):
         raise row.error(f"the {scale} scale has no grade {grade}.")
     patient, eye = parse_name(path)
@@ -148,7 +149,10 @@ def _example(name: str, path: Path, row: Row, scale: Scale) -> Example:
         path=path,
         dataset=name,
         grade=grade,
-        edema=labels.edema_of(row),
+        edema=edema,
+        grade_range=grade_range,
+        edema_range=edema_range,
+        other=labels.other_findings_of(row),
         patient=labels.patient_of(row) or patient,
         eye=labels.eye_of(row) or eye,
         split=labels.split_of(row),

@@ -15,7 +15,7 @@ from funduscope.imaging.formats import EXTENSIONS
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _key(name: str) -> str:

@@ -3,50 +3,26 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
+import charset_normalizer
+
+from funduscope.datasets.headers import LABEL_VOCABULARY, Vocabulary
 from funduscope.errors import DatasetError
 
 MAX_BYTES = 200_000_000
 SPREADSHEETS = (".xlsx", ".xls", ".xlsm", ".ods")
 TABLES = (".csv", ".tsv", *SPREADSHEETS)
 _HEADER_WITHIN = 50
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""What Excel calls "CSV UTF-8", "Unicode text" and "CSV". A few names are too little to tell more apart."""
+_INVISIBLE = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u2007": " ", "\u200b": "", "\ufeff": ""})
 
-HEADERS = {
-    "image": (
-        *(
-            "image",
-            "image_path",
-            "img_path",
-            "path",
-            "filepath",
-            "file_path",
-            "filename",
-            "file_name",
-            "file",
-        ),
-        *("image_name", "image_file", "photo", "img", "left_fundus", "id_code", "image_id", "image_no", "id"),
-    ),
-    "grade": (
-        *("grade", "diagnosis", "level", "label", "class", "dr", "dr_grade", "dr_level", "retinopathy"),
-        *("retinopathy_grade", "adjudicated_dr_grade", "icdr"),
-    ),
-    "edema": ("edema", "oedema", "edema_risk", "risk_of_macular_edema", "risk_of_macular_oedema"),
-    "patient": ("patient", "patient_id", "subject", "subject_id"),
-    "eye": ("eye", "laterality", "side"),
-    "acuity": ("acuity", "visual_acuity", "va"),
-    "symptoms": ("symptoms", "symptom", "visual_symptoms"),
-    "laser": ("laser", "earlier_laser", "previous_laser", "prior_laser"),
-    "pregnant": ("pregnant", "pregnancy"),
-    "split": ("split", "subset", "partition"),
-}
-"""Our name for a column, and the headers that mean it."""
-
-Grid: TypeAlias = list[list[str]]
+Grid: TypeAlias = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +32,8 @@ class Row:
     file: Path
     number: int
     cells: dict[str, str]
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """How the table heads each of our columns, as written: `Acuity (logMAR)` states a unit."""
 
     def get(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -64,20 +42,26 @@ class Row:
         return DatasetError(f"{self.file}, row {self.number}: {cause}")
 
 
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]
+    unused: tuple[str, ...]
+    """The headers, as written, that the vocabulary has no use for."""
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+
 def normal(text: str) -> str:
     """`Retinopathy grade ` and `retinopathy_grade` are one word."""
     return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
 
 
 def read_text(file: Path) -> str:
-    try:
-        text = _read_bytes(file).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise DatasetError(
-            f"{file}, row {line}: the text is not UTF-8. Save it as 'CSV UTF-8' or .xlsx."
-        ) from error
-    return text
+    match = charset_normalizer.from_bytes(_read_bytes(file), cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise DatasetError(f"{file} holds no text that can be read. Save it as 'CSV UTF-8' or .xlsx.")
+    return str(match)
 
 
 def _read_bytes(file: Path) -> bytes:
@@ -91,25 +75,36 @@ def _read_bytes(file: Path) -> bytes:
         raise DatasetError(f"{file} cannot be opened: {str(error.strerror).lower()}.") from error
 
 
-def read_table(file: Path) -> list[Row]:
-    """The rows below the header, which is the first row with an image column and some other one."""
-    grids = list(_sheets(file) if file.suffix.lower() in SPREADSHEETS else _separated(file))
-    found = [(grid, start) for grid in grids if (start := _header_row(grid)) is not None]
+def read_table(file: Path, vocabulary: Vocabulary = LABEL_VOCABULARY) -> Table:
+    """The rows below the header, which is the first row with a key column and one more that is known.
+
+    Args:
+        file: Text with any usual separator, or a spreadsheet.
+        vocabulary: The columns to look for. Others are kept under their own headers.
+    """
+    grids = _sheets(file) if file.suffix.lower() in SPREADSHEETS else _separated(file, vocabulary)
+    return table_in(list(grids), file, vocabulary)
+
+
+def table_in(grids: Sequence[Grid], file: Path, vocabulary: Vocabulary) -> Table:
+    """The one table among these grids of cells. `file` is what messages call it."""
+    found = [(grid, start) for grid in grids if (start := _header_row(grid, vocabulary)) is not None]
     if not found:
-        raise DatasetError(
-            f"{file} has no header row with an 'image' column and a 'grade' or 'patient' column."
-        )
+        raise DatasetError(f"{file} has no header row with {vocabulary.wanted}.")
     if len(found) > 1:
         raise DatasetError(f"{file} holds more than one table of photos; keep one sheet and one separator.")
     grid, start = found[0]
-    header = [normal(cell) for cell in grid[start]]
-    meaning = _meanings(Row(file, start + 1, {}), header)
+    written = grid[start]
+    header = [normal(cell) for cell in written]
+    places = _places(Row(file, start + 1, {}), written, vocabulary)
+    headers = {ours: written[place] for ours, place in places.items()}
     rows = []
     for number, cells in enumerate(grid[start + 1 :], start + 2):
-        if not any(cells) or (cells[:1] == grid[start][:1] and cells == grid[start]):
+        if not any(cells) or cells == written:
             continue
-        named = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-        row = Row(file, number, named | {ours: named[theirs] for ours, theirs in meaning.items()})
+        padded = [*cells, *[""] * len(header)]
+        named = {name: cell for name, cell in zip(header, padded, strict=False) if name}
+        row = Row(file, number, named | {ours: padded[place] for ours, place in places.items()}, headers)
         if "\n" in row.get("image") + row.get("patient") + row.get("grade"):
             raise row.error("a quote is never closed.")
         if any(cells[len(header) :]):
@@ -117,37 +112,47 @@ def read_table(file: Path) -> list[Row]:
                 "it has more cells than the header; put quotes around text that holds the separator."
             )
         rows.append(row)
-    return rows
+    unused = (cell for place, cell in enumerate(written) if cell and place not in places.values())
+    return Table(rows, tuple(unused))
 
 
-def _header_row(grid: Grid) -> int | None:
-    others = {name for ours, names in HEADERS.items() if ours != "image" for name in names}
-    others |= {"left_diagnostic_keywords", "x_coordinate"}
+def _words(written: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """A remark in brackets does not count, as in `Pregnant (Y/N)`, unless the whole header is known."""
+    whole = [normal(cell) for cell in written]
+    bare = [normal(re.sub(r"[(\[].*", "", cell)) for cell in written]
+    return [
+        word if word in vocabulary.words or short in whole else short
+        for word, short in zip(whole, bare, strict=True)
+    ]
+
+
+def _header_row(grid: Grid, vocabulary: Vocabulary) -> int | None:
     for index, cells in enumerate(grid[:_HEADER_WITHIN]):
-        names = {normal(cell) for cell in cells}
-        if names & set(HEADERS["image"]) and names & others:
+        words = set(_words(cells, vocabulary))
+        columns = {ours for ours, names in vocabulary.headers.items() if words.intersection(names)}
+        if len(columns) > 1 and columns.intersection(vocabulary.keys):
             return index
     return None
 
 
-def _meanings(row: Row, header: list[str]) -> dict[str, str]:
-    """Which header stands for each of our columns."""
-    meaning = {}
-    for ours, names in HEADERS.items():
-        present = [name for name in names if name in header]
+def _places(row: Row, written: Sequence[str], vocabulary: Vocabulary) -> dict[str, int]:
+    """Where each of our columns stands."""
+    words, places = _words(written, vocabulary), {}
+    for ours, names in vocabulary.headers.items():
+        present = [name for name in names if name in words]
         if not present:
             continue
-        if header.count(present[0]) > 1:
+        if words.count(present[0]) > 1:
             raise row.error(f"two columns are headed {present[0]!r}.")
         if len(present) > 1 and ours not in ("image", present[0]):
             raise row.error(
                 f"both {present[0]!r} and {present[1]!r} could be the {ours}; head one of them {ours!r}."
             )
-        meaning[ours] = present[0]
-    return meaning
+        places[ours] = words.index(present[0])
+    return places
 
 
-def _separated(file: Path) -> Iterator[Grid]:
+def _separated(file: Path, vocabulary: Vocabulary) -> Iterator[Grid]:
     """The file as read with each separator that gives it a header."""
     text = read_text(file)
 
@@ -155,12 +160,12 @@ def _separated(file: Path) -> Iterator[Grid]:
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
         try:
             for cells in reader:
-                yield [_cell(cell) for cell in cells]
+                yield [cell_text(cell) for cell in cells]
         except csv.Error as error:
             raise DatasetError(f"{file}, row {reader.line_num}: a quote is never closed.") from error
 
     for separator in ",;\t|":
-        if _header_row(list(islice(lines(separator), _HEADER_WITHIN))) is not None:
+        if _header_row(list(islice(lines(separator), _HEADER_WITHIN)), vocabulary) is not None:
             yield list(lines(separator))
 
 
@@ -171,12 +176,13 @@ def _sheets(file: Path) -> Iterator[Grid]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(file)))
         for name in book.sheet_names:
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            yield [[_cell(value) for value in row] for row in rows]
+            yield [[cell_text(value) for value in row] for row in rows]
     except CalamineError as error:
         raise DatasetError(f"{file} is damaged, or is no spreadsheet.") from error
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     """A spreadsheet keeps 17 as 17.0, and a quote before `=` keeps text from being a formula."""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text = text.translate(_INVISIBLE).strip()
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

@@ -1,31 +1,47 @@
-"""Plots, as PNG bytes."""
+"""Plots, and saving them as files fit for a paper."""
 
 import io
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from funduscope.evaluation.metrics import Array, auc, reliability
+from funduscope.files import write_file
 from funduscope.imaging.formats import OWN_MARK
 
+PRINT_DPI = 300
 
-def canvas(columns: int = 1, width: float = 4.4, height: float = 3.9) -> tuple[Figure, Any]:
-    """A figure and its row of axes."""
-    figure = Figure((width * columns, height), dpi=110, layout="constrained")
-    axes = figure.subplots(1, columns, squeeze=False)[0]
+
+def canvas(columns: int = 1, width: float = 4.4, height: float = 3.9, rows: int = 1) -> tuple[Figure, Any]:
+    """A figure and its axes, row by row. `width` and `height` are those of one panel, in inches."""
+    figure = Figure((width * columns, height * rows), dpi=110, layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False).ravel()
     for one in axes:
         one.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
 
-def as_png(figure: Figure) -> bytes:
+def as_png(figure: Figure, dpi: int = 110) -> bytes:
     stream = io.BytesIO()
-    figure.savefig(stream, format="png", metadata={"Software": OWN_MARK.decode()})
+    figure.savefig(stream, format="png", dpi=dpi, metadata={"Software": OWN_MARK.decode()})
     return stream.getvalue()
+
+
+def save(figure: Figure, stem: Path) -> bytes:
+    """Write `STEM.pdf`, and `STEM.png` at 300 dpi. Returns the PNG, for a page to embed."""
+    png, pdf = as_png(figure, PRINT_DPI), io.BytesIO()
+    figure.set_layout_engine("none")  # it is laid out by now, and doing so is half the cost
+    with rc_context({"pdf.fonttype": 42}):  # journals refuse Matplotlib's default, Type 3 fonts
+        figure.savefig(pdf, format="pdf", dpi=PRINT_DPI, metadata={"CreationDate": None})
+    write_file(stem.with_name(f"{stem.name}.png"), png, durable=False)
+    write_file(stem.with_name(f"{stem.name}.pdf"), pdf.getvalue(), durable=False)
+    return png
 
 
 def plain(text: str) -> str:
