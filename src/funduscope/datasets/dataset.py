@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE, Eye, OtherFinding, Scale
+from funduscope.domain.scales import (
+    PROLIFERATIVE_GRADE,
+    REFERABLE_EDEMA,
+    SEVERE_GRADE,
+    Eye,
+    OtherFinding,
+    Scale,
+    first_referable,
+)
 from funduscope.errors import DatasetError
 
 Split: TypeAlias = Literal["train", "val", "test"]
@@ -32,6 +40,7 @@ class Example:
     """A picture that marks each kind in `masks.LESIONS`, or None where the photo has none of that kind."""
     columns: dict[str, str] = field(default_factory=dict, compare=False)
     """Every cell of the photo's row, by its header in lower case."""
+    scale: Scale = "icdr"
 
     @property
     def group(self) -> tuple[str, str]:
@@ -53,8 +62,25 @@ class Example:
 
     @property
     def referable(self) -> bool | None:
-        """Grade 2 or more, or edema risk 2. None where the labels leave it open."""
-        return self._reaches(REFERABLE_GRADE)
+        """A referable grade, or edema risk 2. None where the labels leave it open, as a range may."""
+        return self._reaches(first_referable(self.scale))
+
+    @property
+    def has_referable_grade(self) -> bool:
+        return (self.possible_grades or (0, 0))[0] >= first_referable(self.scale)
+
+    @property
+    def sight_threatening(self) -> bool | None:
+        """ICDR grade 3 or 4, or edema risk 2."""
+        return self._reaches(SEVERE_GRADE) if self.scale == "icdr" else None
+
+    @property
+    def urgent(self) -> bool | None:
+        """ICDR grade 4."""
+        low, high = self.possible_grades or (0, PROLIFERATIVE_GRADE)
+        if self.scale != "icdr" or low < PROLIFERATIVE_GRADE <= high:
+            return None
+        return low == PROLIFERATIVE_GRADE
 
     def _reaches(self, grade: int) -> bool | None:
         """Whether the eye has this grade or more, or edema risk 2. With no word on edema, the grade tells."""

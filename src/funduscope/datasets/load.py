@@ -157,4 +157,5 @@ def _example(name: str, path: Path, row: Row, scale: Scale) -> Example:
         eye=labels.eye_of(row) or eye,
         split=labels.split_of(row),
         columns=row.cells,
+        scale=scale,
     )

@@ -6,7 +6,7 @@ import pydantic
 from pydantic import Field
 
 from funduscope.domain.record import Record
-from funduscope.domain.scales import GRADE_NAMES, OtherFinding, Scale
+from funduscope.domain.scales import OtherFinding, Scale, grade_names, parse_scale
 from funduscope.imaging.preprocessing import Preprocessing
 
 FORMAT = 2
@@ -105,7 +105,7 @@ class Card(Record):
     name: str
     version: str
     notice: str = NOTICE
-    scale: Scale
+    scale: Annotated[Scale, pydantic.AfterValidator(parse_scale)]
     preprocessing: Preprocessing
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -125,7 +125,7 @@ class Card(Record):
 
     @property
     def grades(self) -> int:
-        return len(GRADE_NAMES[self.scale])
+        return len(grade_names(self.scale))
 
     @pydantic.model_validator(mode="after")
     def _fits_the_scale(self) -> Self:

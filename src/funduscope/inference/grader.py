@@ -8,13 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funduscope.domain.findings import Findings, Prediction, Quality, Risk
-from funduscope.domain.scales import OTHER_FINDINGS, REFERABLE_EDEMA, REFERABLE_GRADE, OtherFinding
+from funduscope.domain.scales import (
+    OTHER_FINDINGS,
+    REFERABLE_EDEMA,
+    SEVERE_GRADE,
+    OtherFinding,
+    Scale,
+    first_referable,
+    tells_urgency,
+)
 from funduscope.errors import ModelError
 from funduscope.inference.card import Calibration, Card, Scaling, Thresholds
 
 Outputs: TypeAlias = Mapping[str, NDArray[Any]]
 UNCALIBRATED = Calibration(temperature=1, bias=(0,), slope=1, intercept=0)
-SEVERE_GRADE = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,16 @@ class Chances:
     grades: NDArray[Any]
     edema: NDArray[Any] | None
     referable: float
+    scale: Scale = "icdr"
+
+    @property
+    def severe(self) -> float:
+        """The chance of grade 3 or more, on a scale that has such a grade."""
+        return float(self.grades[SEVERE_GRADE:].sum()) if tells_urgency(self.scale) else 0
+
+    @property
+    def proliferative(self) -> float:
+        return float(self.grades[-1]) if tells_urgency(self.scale) else 0
 
     @property
     def severity(self) -> float:
@@ -48,24 +65,25 @@ def scaled(logits: NDArray[Any], scaling: Scaling | None) -> NDArray[Any]:
     return softmax(logits.astype(float) / scaling.temperature + np.array(scaling.bias) if scaling else logits)
 
 
-def referable_logit(outputs: Outputs, calibration: Calibration) -> Any:
+def referable_logit(outputs: Outputs, calibration: Calibration, scale: Scale = "icdr") -> Any:
     """Edema nearly always comes with grade 2 or more, so the larger chance stands for either."""
-    chance = scaled(outputs["grade_logits"], calibration)[..., REFERABLE_GRADE:].sum(-1)
+    chance = scaled(outputs["grade_logits"], calibration)[..., first_referable(scale) :].sum(-1)
     if "edema_logits" in outputs:
         chance = np.maximum(chance, scaled(outputs["edema_logits"], calibration.edema)[..., REFERABLE_EDEMA])
     chance = np.clip(chance, 1e-9, 1 - 1e-9)
     return np.log(chance / (1 - chance))
 
 
-def chances_of(outputs: Outputs, calibration: Calibration | None) -> Chances:
+def chances_of(outputs: Outputs, calibration: Calibration | None, scale: Scale = "icdr") -> Chances:
     if not all(np.isfinite(values).all() for values in outputs.values()):
         raise ModelError("The model gives values that are no numbers.")
     calibration = calibration or UNCALIBRATED
-    logit = calibration.slope * referable_logit(outputs, calibration) + calibration.intercept
+    logit = calibration.slope * referable_logit(outputs, calibration, scale) + calibration.intercept
     return Chances(
         grades=scaled(outputs["grade_logits"], calibration),
         edema=scaled(outputs["edema_logits"], calibration.edema) if "edema_logits" in outputs else None,
         referable=round(float(sigmoid(logit)), 5),
+        scale=scale,
     )
 
 
@@ -75,14 +93,16 @@ def _estimated_grade(chances: Chances, thresholds: Thresholds) -> int:
 
 
 def _may_be_proliferative(chances: Chances, thresholds: Thresholds) -> bool:
+    if not tells_urgency(chances.scale):
+        return False
     top = len(chances.grades) - 1
-    return bool(_estimated_grade(chances, thresholds) == top or chances.grades[top] >= thresholds.urgent)
+    return _estimated_grade(chances, thresholds) == top or chances.proliferative >= thresholds.urgent
 
 
 def _risk_in_two_zones(chances: Chances, thresholds: Thresholds) -> Risk:
     if _may_be_proliferative(chances, thresholds):
         return "urgent"
-    seen = _estimated_grade(chances, thresholds) >= REFERABLE_GRADE or chances.likeliest_edema
+    seen = _estimated_grade(chances, thresholds) >= first_referable(chances.scale) or chances.likeliest_edema
     return "referable" if seen or chances.referable >= thresholds.refer else "low"
 
 
@@ -91,13 +111,13 @@ def risk_of(chances: Chances, thresholds: Thresholds, near_limit: bool = False) 
     zone = thresholds.borderline
     if zone is None:
         return _risk_in_two_zones(chances, thresholds)
-    severe = chances.grades[SEVERE_GRADE:].sum() >= zone.severe
+    severe = chances.severe >= zone.severe
     edema = chances.likeliest_edema == REFERABLE_EDEMA and chances.referable >= zone.with_edema
     if chances.referable >= thresholds.refer or severe or edema:
         return "urgent" if _may_be_proliferative(chances, thresholds) else "referable"
     start = zone.start_near_limit if near_limit else zone.start
     doubtful = (
-        chances.referable >= start or chances.likeliest_edema or chances.grades[-1] >= thresholds.urgent
+        chances.referable >= start or chances.likeliest_edema or chances.proliferative >= thresholds.urgent
     )
     return "borderline" if doubtful else "low"
 
@@ -106,9 +126,9 @@ def predict(chances: Chances, thresholds: Thresholds) -> Prediction:
     """With three zones, a referred eye has a referable grade, and no other eye has one or has edema."""
     grade, edema = _estimated_grade(chances, thresholds), chances.likeliest_edema
     if thresholds.borderline and risk_of(chances, thresholds) in ("referable", "urgent"):
-        grade = max(grade, REFERABLE_GRADE)
+        grade = max(grade, first_referable(chances.scale))
     elif thresholds.borderline:
-        grade, edema = min(grade, REFERABLE_GRADE - 1), None if edema else edema
+        grade, edema = min(grade, first_referable(chances.scale) - 1), None if edema else edema
     return Prediction(
         probabilities=tuple(chances.grades.round(5).tolist()),
         severity=round(chances.severity, 4),
@@ -132,7 +152,7 @@ def other_findings(outputs: Outputs, card: Card) -> tuple[OtherFinding, ...] | N
 
 def interpret(outputs: Outputs, quality: Quality, card: Card, frame: int = 0) -> Findings:
     """The findings of one picture. An ungradable one has a risk only where disease is clear."""
-    chances, thresholds = chances_of(outputs, card.calibration), card.thresholds
+    chances, thresholds = chances_of(outputs, card.calibration, card.scale), card.thresholds
     risk: Risk = "unknown"
     if quality.status == "graded":
         risk = risk_of(chances, thresholds, quality.near_limit)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import minimize
 
 from funduscope.datasets.dataset import Example
-from funduscope.domain.scales import REFERABLE_GRADE
 from funduscope.evaluation.metrics import Array
 from funduscope.inference.card import Calibration, Scaling
 from funduscope.inference.grader import referable_logit, scaled
@@ -60,9 +59,7 @@ def fit_platt(logit: Array, present: Array) -> tuple[float, float]:
 
 def _edema_scaling(logits: Logits, examples: Sequence[Example]) -> Scaling | None:
     """Only from the sets that say of their diseased eyes whether they have edema."""
-    telling = {
-        one.dataset for one in examples if one.edema is not None and (one.grade or 0) >= REFERABLE_GRADE
-    }
+    telling = {one.dataset for one in examples if one.edema is not None and one.has_referable_grade}
     rows = [row for row, one in enumerate(examples) if one.edema is not None and one.dataset in telling]
     edema = np.array([examples[row].edema for row in rows], int)
     if "edema_logits" not in logits or min((edema > 0).sum(), (edema == 0).sum()) < LEAST:
@@ -77,5 +74,5 @@ def fit_calibration(logits: Logits, examples: Sequence[Example]) -> Calibration 
         return None
     grades = fit_scaling(logits["grade_logits"], np.array([example.grade for example in examples]))
     first = Calibration(**grades.model_dump(), slope=1, intercept=0, edema=_edema_scaling(logits, examples))
-    slope, intercept = fit_platt(referable_logit(logits, first), sick)
-    return first.model_copy(update={"slope": slope, "intercept": intercept})
+    slope, intercept = fit_platt(referable_logit(logits, first, examples[0].scale), sick)
+    return Calibration(**grades.model_dump(), slope=slope, intercept=intercept, edema=first.edema)
