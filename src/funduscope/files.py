@@ -1,8 +1,12 @@
 """Writing a file so that a reader sees the old version or the new one, never a part."""
 
+import getpass
+import glob
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -10,31 +14,38 @@ from pathlib import Path
 def replacing(
     target: Path, *, durable: bool = True, private: bool = False, via: Path | None = None
 ) -> Iterator[Path]:
-    """Yield a scratch path beside `target` (or in the folder `via`), and move it into place on success.
+    """Yield a scratch path, and move it into place on success.
 
-    `durable=False` skips the flush to disk, for files that can be made again. A `private` file is
-    readable by its owner alone.
+    Args:
+        target: The file to write.
+        durable: False skips the flush to disk, for files that can be made again.
+        private: Only its owner can read the file. What a kill leaves of it is not hidden, but named
+            `NAME.*.incomplete`, and the next attempt removes it.
+        via: A folder for the scratch file, in place of the target's own.
     """
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = (via or target.parent) / f".{os.urandom(6).hex()}.part"
+    make_folder(target.parent)
+    folder, mark = via or target.parent, os.urandom(6).hex()
+    scratch = folder / (f"{target.name}.{mark}.incomplete" if private else f".{mark}.part")
     try:
-        scratch.touch(0o600 if private else 0o666, exist_ok=False)
+        if private:
+            for left in folder.glob(f"{glob.escape(target.name)}.{'?' * len(mark)}.incomplete*"):
+                left.unlink(missing_ok=True)
+            create_private(scratch)
+        else:
+            scratch.touch(exist_ok=False)
         yield scratch
         if durable:
             _flush(scratch, os.O_RDWR)
         scratch.replace(target)
         if durable and os.name == "posix":
             _flush(target.parent, os.O_RDONLY)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):
+            error.filename = str(target)  # the name that the user knows
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
-
-
-def _flush(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        if os.path.lexists(scratch):
+            scratch.unlink()
 
 
 def write_file(target: Path, content: str | bytes, *, durable: bool = True, private: bool = False) -> None:
@@ -43,3 +54,42 @@ def write_file(target: Path, content: str | bytes, *, durable: bool = True, priv
         scratch.write_bytes(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
         )
+
+
+def make_folder(folder: Path, private: bool = False) -> None:
+    """With its parents, however many: `mkdir(parents=True)` recurses, and fails near a thousand."""
+    for parent in reversed(list(takewhile(lambda parent: not parent.exists(), folder.parents))):
+        parent.mkdir(exist_ok=True)
+    if not folder.is_dir():
+        folder.mkdir(0o700 if private else 0o777, exist_ok=True)
+        if private:
+            _restrict_on_windows(folder, "(OI)(CI)F")
+
+
+def create_private(file: Path) -> None:
+    """Make an empty file that only its owner can read, unless there is one."""
+    if not file.exists():
+        file.touch(0o600)
+        _restrict_on_windows(file, "F")
+
+
+def _restrict_on_windows(path: Path, rights: str) -> None:
+    """Windows ignores a file's mode, and goes by its access list."""
+    if sys.platform == "win32":
+        import subprocess
+
+        command = ["icacls", str(path), "/inheritance:r", "/grant:r", f"{getpass.getuser()}:{rights}"]
+        subprocess.run(command, capture_output=True, check=False)  # a FAT drive has no access lists
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # where fsync stops at the drive's cache
+            import fcntl
+
+            with suppress(OSError):  # network shares do not offer it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)

@@ -118,6 +118,7 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    app.state.database = database
     app.add_middleware(Guard, accounts=accounts, hosts={*LOOPBACK, *address.hosts}, exposed=address.exposed)
     app.add_exception_handler(FunduscopeError, _refuse)
     app.add_exception_handler(sqlite3.OperationalError, _refuse)

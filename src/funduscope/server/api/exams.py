@@ -28,7 +28,7 @@ from funduscope.domain.scales import Eye
 from funduscope.errors import PhotoError, UsageError
 from funduscope.reports.formats import FormatName, load_format
 
-router = APIRouter(prefix="/api")
+router = APIRouter()
 
 
 async def _intake(request: Request) -> Intake:
