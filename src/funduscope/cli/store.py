@@ -41,17 +41,18 @@ def account(
 
 def backup(file: Backup, data: options.Data = options.DATA) -> None:
     """Copy the whole review database, photos included, to one file."""
+    from funduscope.clinic.store.backups import back_up
     from funduscope.clinic.store.database import Database
 
-    Database(data, create=False).backup(file, _who())
+    back_up(Database(data, create=False), file, _who())
     typer.echo(f"Saved to {file}")
 
 
 def restore(file: Backup, data: options.Data = options.DATA) -> None:
     """Put a backup in the review database's place. What was there is saved first."""
-    from funduscope.clinic.store.database import restore
+    from funduscope.clinic.store.backups import restore
 
-    saved = restore(data, file, _who())
+    saved = restore(data, file, _who()).saved
     typer.echo("Restored." + (f" What was there before is in {saved}" if saved else ""))
 
 

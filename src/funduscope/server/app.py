@@ -3,7 +3,6 @@
 import ipaddress
 import logging
 import socket
-import sqlite3
 import threading
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -20,14 +19,14 @@ from fastapi.staticfiles import StaticFiles
 from funduscope.clinic.accounts import Accounts
 from funduscope.clinic.exams import Clinic
 from funduscope.clinic.intake import Intake
-from funduscope.clinic.store.database import Database
+from funduscope.clinic.store.database import Database, StorageError
 from funduscope.errors import FunduscopeError, NotFoundError, PhotoError, StoreError, UsageError
 from funduscope.inference.model_file import BUNDLED, ModelFile
 from funduscope.progress import SILENT, Progress
 from funduscope.referral.policy import DEFAULT, load_policy
 from funduscope.screening.batch import in_order
 from funduscope.screening.identity import Identifier
-from funduscope.screening.pool import Processes
+from funduscope.screening.pool import Pool, Processes
 from funduscope.server.api import router
 from funduscope.server.guard import LOOPBACK, Guard
 from funduscope.server.watched_folder import WatchedFolder
@@ -72,7 +71,8 @@ class Settings:
     address: Address = Address()
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
+    """Without a `pool`, worker processes are started for the model."""
     model, policy, identifier, address = (
         ModelFile.open(settings.model),
         load_policy(settings.policy),
@@ -95,11 +95,11 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with closing(Processes(model, settings.workers)) as pool:
+        with closing(pool or Processes(model, settings.workers)) as workers:
             # Load the networks now, so that the first patient does not wait and a bad model stops the start.
-            list(in_order(pool.examine, [BUNDLED / "demo.jpg"] * pool.size, pool.size))
+            list(in_order(workers.examine, [BUNDLED / "demo.jpg"] * workers.size, workers.size))
             app.state.intake = Intake(
-                Clinic(database, policy, settings.second_look), pool, model.card, identifier
+                Clinic(database, policy, settings.second_look), workers, model.card, identifier
             )
             stop = threading.Event()
             keeper = threading.Thread(
@@ -121,7 +121,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.database = database
     app.add_middleware(Guard, accounts=accounts, hosts={*LOOPBACK, *address.hosts}, exposed=address.exposed)
     app.add_exception_handler(FunduscopeError, _refuse)
-    app.add_exception_handler(sqlite3.OperationalError, _refuse)
+    app.add_exception_handler(StorageError, _refuse)
     app.include_router(router)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "page", html=True))
     return app

@@ -101,7 +101,8 @@ class Database:
         if not (create or self.file.exists()):
             raise StoreError(f"There is no review database in {folder}.")
         make_folder(folder, private=True)
-        self._local, self._writer = threading.local(), threading.Lock()
+        self._connections: dict[threading.Thread, sqlite3.Connection] = {}
+        self._connecting, self._writer = threading.Lock(), threading.Lock()
         with explaining(self.file):
             self._in_use = FileLock(folder / IN_USE, _PATIENCE)
             self._in_use.share()
@@ -113,10 +114,13 @@ class Database:
     @property
     def connection(self) -> sqlite3.Connection:
         """This thread's own, for a single query. Write only inside `transaction`."""
-        if not hasattr(self._local, "connection"):
-            self._local.connection = connect(self.file)
-        own: sqlite3.Connection = self._local.connection
-        return own
+        thread = threading.current_thread()
+        if thread not in self._connections:
+            with self._connecting:
+                self._connections[thread] = connect(self.file)
+                for ended in [other for other in self._connections if not other.is_alive()]:
+                    self._connections.pop(ended).close()
+        return self._connections[thread]
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
@@ -131,7 +135,9 @@ class Database:
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
-        self._local = threading.local()  # drops every thread's connection
+        """Call it when no thread uses the database any more."""
+        while self._connections:
+            self._connections.popitem()[1].close()
         self._writing.close()
         self._in_use.close()
 
