@@ -99,7 +99,7 @@ def test_a_name_that_fits_two_files_is_refused(tmp_path):
 
 def test_rows_and_files_that_do_not_match_are_named(tmp_path):
     dataset = load_dataset(
-        lay_out(tmp_path, {"l.csv": "image,grade\na.jpg,0\nlost/a.jpg,1\n", "a.jpg": "", "spare.jpg": ""})
+        lay_out(tmp_path, {"l.csv": "image,grade\na.jpg,0\nlost/a.jpg,2\n", "a.jpg": "", "spare.jpg": ""})
     )
     assert dataset.rows_without_file == ("l.csv, row 3: lost/a.jpg",)
     assert dataset.files_without_row == (tmp_path / "spare.jpg",)
@@ -109,7 +109,7 @@ def test_rows_and_files_that_do_not_match_are_named(tmp_path):
 def test_any_table_is_read_or_refused(tmp_path, text):
     try:
         assert all(
-            grade in (None, 0, 1, 2, 3, 4) for _, _, grade in read(tmp_path, f"image,grade\nb,1\n{text}")
+            grade in (None, 0, 1, 2, 3, 4) for _, _, grade in read(tmp_path, f"image,grade\nb,2\n{text}")
         )
     except DatasetError as error:
         assert "labels.csv" in str(error)
@@ -210,7 +210,7 @@ def test_a_models_results_are_never_taken_for_labels(tmp_path):
 
 @pytest.mark.parametrize("nobody", ["anonymous", "N/A", "?", "000000", "None"])
 def test_a_placeholder_is_no_patient(tmp_path, nobody):
-    assert read(tmp_path, f"image,patient,grade\nb,{nobody},1") == [("b.JPG", None, 1)]
+    assert read(tmp_path, f"image,patient,grade\nb,{nobody},2") == [("b.JPG", None, 2)]
 
 
 def test_messidor_has_its_own_scale(tmp_path):
@@ -310,3 +310,4 @@ def test_audit_finds_copies_twins_and_leaks(tmp_path):
     assert [
         len(problems[kind]) for kind in ("exact_duplicates", "near_duplicates", "conflicting_labels", "leaks")
     ] == [1, 1, 1, 2]
+    assert (tmp_path / "sizes.pdf").exists() and (tmp_path / "classes.png").exists()

@@ -1,4 +1,5 @@
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ import typer
 from typer import Option
 
 from funduscope.cli import options
+from funduscope.cli.research import Scale
 
 _SHOWN = 10
 
@@ -14,10 +16,9 @@ def audit(
     dataset: options.Dataset,
     output: Annotated[
         Path | None,
-        Option(
-            "--output", "-o", metavar="DIR", file_okay=False, help="Write audit.json, with the full lists."
-        ),
+        Option("--output", "-o", metavar="DIR", file_okay=False, help="Write the full lists, and plots."),
     ] = None,
+    scale: Scale = None,
 ) -> None:
     """Count a set's classes and sizes, and find duplicates and leaks. Exits with 1 on a leak."""
     from funduscope.cli.terminal import Terminal, printable, show_table
@@ -25,7 +26,8 @@ def audit(
     from funduscope.datasets.load import load_dataset
     from funduscope.files import write_file
 
-    found = audit(load_dataset(dataset), Terminal())
+    terminal, labelled = Terminal(), load_dataset(dataset, scale)
+    found = audit(labelled, terminal)
     typer.echo(
         printable(
             f"{found['dataset']}: {found['photos']} photos, {found['patients']} known patients. "
@@ -47,8 +49,19 @@ def audit(
     typer.echo()
     for kind, items in found["problems"].items():
         typer.echo(f"{kind.replace('_', ' ').capitalize()}: {len(items)}")
-        for item in items[:_SHOWN] + ["... (-o DIR lists all)"] * (len(items) > _SHOWN):
+        for item in items[:_SHOWN]:
             typer.echo(f"  {printable(item)}")
+        if len(items) > _SHOWN:
+            typer.echo("  ... (-o DIR lists all)")
+    for note in labelled.notes:
+        terminal.say(note)
     if output:
         write_file(output / "audit.json", json.dumps(found, indent=1))
+        if find_spec("matplotlib"):
+            from funduscope.evaluation import plots
+
+            plots.save(plots.classes_plot(found["counts"]), output / "classes")
+            plots.save(plots.sizes_plot(found["sizes"]), output / "sizes")
+        else:
+            terminal.say("For the plots, install funduscope[evaluate].")
     raise typer.Exit(1 if found["problems"]["leaks"] else 0)

@@ -14,11 +14,12 @@ def enhance(
     pipeline: Annotated[str, Option(metavar="NAME", help="The recipe whose preprocessing is shown.")],
     output: options.Folder,
     settings: options.Settings = None,
+    pictures: Annotated[bool, Option(help="Write every photo's stages, beside the tables and plots.")] = True,
 ) -> None:
-    """Show each stage of a recipe's preprocessing, with PSNR, SSIM and MSE."""
+    """Show each stage of a recipe's preprocessing, with PSNR, SSIM, MSE and any hand-made features."""
     from funduscope.cli.terminal import Terminal
     from funduscope.datasets.load import load_dataset
-    from funduscope.datasets.table import TABLES
+    from funduscope.datasets.table import is_table
     from funduscope.errors import DatasetError, UsageError
     from funduscope.evaluation.enhancement import MEASURES, enhance
     from funduscope.screening.inputs import find_photos
@@ -27,21 +28,19 @@ def enhance(
     terminal, recipe = Terminal(), load_recipe(pipeline, settings or ())
     grades: dict[Path, int | None] = {}
     for path in paths:
-        is_table = path.suffix.lower() in TABLES
-        grades |= {} if is_table else dict.fromkeys(find_photos([path]).photos)
+        names_a_set = is_table(path) or path.suffix.lower() == ".toml"
+        if not names_a_set:
+            grades |= dict.fromkeys(find_photos([path]).photos)
         try:
-            grades |= (
-                {example.path: example.grade for example in load_dataset(path).examples}
-                if is_table or path.is_dir()
-                else {}
-            )
+            if names_a_set or path.is_dir():
+                grades |= {example.path: example.grade for example in load_dataset(path).examples}
         except DatasetError as error:
-            if is_table:
+            if names_a_set:
                 raise
             terminal.say(f"No grades are used: {error}")
     if not grades:
         raise UsageError("No photo was found.")
-    summary = enhance(grades, recipe.preprocessing, output, terminal)
+    summary = enhance(grades, recipe.preprocessing, output, terminal, pictures=pictures)
     for name in MEASURES:
         mean, anova = summary[name]["mean"], summary[name]["anova_over_grades"]
         over_grades = f"; ANOVA over grades: F = {anova['f']:.2f}, p = {anova['p']:.3g}" if anova else ""
@@ -49,5 +48,7 @@ def enhance(
             f"{name.upper()}: {'undefined' if mean is None else f'{mean:.3f}'} (mean of "
             f"{summary[name]['n']}){over_grades}"
         )
-    terminal.say(f"{summary['photos']} photos, {summary['unreadable']} unreadable. Pictures: {output}")
+    terminal.say(
+        f"{summary['photos']} photos, {summary['unreadable']} unreadable. Tables and plots: {output}"
+    )
     raise typer.Exit(1 if summary["unreadable"] else 0)

@@ -40,6 +40,18 @@ def _look(example: Example) -> _Seen | str:
     )
 
 
+def _label(example: Example) -> str:
+    if example.grade_range:
+        return "{}-{}".format(*example.grade_range)
+    return "none" if example.grade is None else str(example.grade)
+
+
+def _contradict(one: Example, other: Example) -> bool:
+    """Whether no grade fits both labels."""
+    first, second = one.possible_grades, other.possible_grades
+    return bool(first and second and (first[1] < second[0] or second[1] < first[0]))
+
+
 def _histogram(values: NDArray[Any], digits: int) -> dict[str, int]:
     distinct, counts = np.unique(values.round(digits), return_counts=True)
     if len(distinct) <= 8:
@@ -64,15 +76,16 @@ def audit(dataset: Dataset, progress: Progress = SILENT) -> dict[str, Any]:
     pairs = [(seen[one], seen[other]) for one, other in duplicates]
     counts: dict[str, Counter[str]] = {}
     for example in dataset.examples:
-        counts.setdefault(example.split or "all", Counter())[
-            "none" if example.grade is None else str(example.grade)
-        ] += 1
+        counts.setdefault(example.split or "all", Counter())[_label(example)] += 1
+    sizes = Counter(one.size for one in seen)
     widths, heights = np.array([one.size for one in seen], float).reshape(-1, 2).T
     return {
         "dataset": dataset.name,
+        "scale": dataset.scale,
         "photos": len(dataset.examples),
         "patients": len({example.patient for example in dataset.examples} - {None}),
         "counts": counts,
+        "sizes": [{"width": width, "height": height, "photos": n} for (width, height), n in sizes.items()],
         "histograms": {
             "width": _histogram(widths, 0),
             "height": _histogram(heights, 0),
@@ -89,9 +102,10 @@ def audit(dataset: Dataset, progress: Progress = SILENT) -> dict[str, Any]:
                 f"{a.example.path} and {b.example.path}" for a, b in pairs if a.digest != b.digest
             ],
             "conflicting_labels": [
-                f"{a.example.path} (grade {a.example.grade}) and {b.example.path} (grade {b.example.grade})"
+                f"{a.example.path} (grade {_label(a.example)}) "
+                f"and {b.example.path} (grade {_label(b.example)})"
                 for a, b in pairs
-                if len({a.example.grade, b.example.grade} - {None}) > 1
+                if _contradict(a.example, b.example)
             ],
             "leaks": list(map(str, find_leaks([one.example for one in seen], duplicates))),
         },

@@ -100,11 +100,13 @@ class Dataset:
     terms: str = "Not stated"
     rows_without_file: tuple[str, ...] = ()
     files_without_row: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How labels were read, where a user might expect otherwise."""
 
     def for_choosing(self, scale: Scale) -> list[Example]:
         """The graded photos of `val`, or else all outside `test`, for a model on this scale."""
         if scale != self.scale:
-            raise DatasetError(f"The set's scale is {self.scale} and the model's {scale}.")
+            raise DatasetError(f"The set's scale is {self.scale!r} and the model's {scale!r}.")
         graded = [
             example for example in self.examples if example.grade is not None and example.split != "test"
         ]
@@ -120,8 +122,9 @@ class Dataset:
             "files have no row": self.files_without_row,
             "photos have no grade": ungraded,
         }
-        return [
-            f"{self.name}: {len(items)} {kind}: {'; '.join(map(str, items[:3]))}{' ...' * (len(items) > 3)}"
-            for kind, items in kinds.items()
-            if items
-        ]
+        unused = [f"{len(items)} {kind}: {first_few(items)}" for kind, items in kinds.items() if items]
+        return [f"{self.name}: {sentence}" for sentence in (*unused, *self.notes)]
+
+
+def first_few(items: Sequence[object]) -> str:
+    return "; ".join(map(str, items[:3])) + (" ..." if len(items) > 3 else "")

@@ -2,14 +2,15 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from funduscope.datasets.dataset import Range, Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
-from funduscope.domain.scales import OTHER_FINDINGS, Eye, OtherFinding
+from funduscope.domain.scales import OTHER_FINDINGS, Eye, OtherFinding, Scale, grade_names
 from funduscope.imaging.tags import is_nobody
 
 Value = TypeVar("Value")
@@ -32,6 +33,13 @@ YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "1", "present"), True),
     **dict.fromkeys(("no", "n", "false", "0", "absent", "none"), False),
 }
+_BINARY: dict[str, int | None] = {
+    **{word: int(yes) for word, yes in YES_OR_NO.items()},
+    **dict.fromkeys(("not_referable", "non_referable", "nonreferable", "nrdr", "negative"), 0),
+    **dict.fromkeys(("referable", "rdr", "positive"), 1),
+    "ungradable": None,
+}
+_DATE = re.compile(r"\d+-[A-Za-z]{3}|[A-Za-z]{3}-\d+|\d+[-/.]\d+[-/.]\d+.*")
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -43,24 +51,57 @@ def nearest(word: str, valid: Mapping[str, object]) -> str:
     return difflib.get_close_matches(word, list(valid), 1, cutoff=0)[0]
 
 
-def value_of(row: Row, column: str, meanings: Mapping[str, Value]) -> Value | None:
-    """The meaning of a cell, or None if it is empty. `2`, `2.0` and `2,00` are the same."""
-    text = row.get(column)
-    number = re.fullmatch(r"\+?0*([0-9])(?:[.,]0+)?", text)
+@cache
+def grade_meanings(scale: Scale) -> Mapping[str, int | None]:
+    """Each way to write a grade of this scale: its name, or its place from 0 unless names are numbers."""
+    if scale == "icdr":
+        return GRADES
+    if scale == "binary":
+        return _BINARY
+    names = grade_names(scale)
+    numbered = () if any(name.isdigit() for name in names) else map(str, range(len(names)))
+    spellings = numbered, map(normal, names), map(str.casefold, names)
+    return {word: grade for words in spellings for grade, word in enumerate(words)} | {"ungradable": None}
+
+
+def grade_is_referral(row: Row) -> bool:
+    """Whether the table's only grade is its column `referable`."""
+    return row.headers.keys() & {"referable", "grade", "grade_range"} == {"referable"}
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
+
+
+def word_of(text: str, meanings: Mapping[str, object]) -> str | None:
+    """Which of the known words this text is. `2`, `2.0` and `2,00` are the same, and `-2` is not."""
+    if text.casefold() in meanings:
+        return text.casefold()
+    number = re.fullmatch(r"\+?0*([0-9]+?)(?:[.,]0+)?", text)
     word = number[1] if number else normal(text)
-    if text.casefold() in MISSING:
+    return word if word in meanings and (number or not word.isdigit()) else None
+
+
+def value_of(row: Row, column: str, meanings: Mapping[str, Value]) -> Value | None:
+    """The meaning of a cell, or None if it is empty."""
+    text = row.get(column)
+    if (word := word_of(text, meanings)) is not None:
+        return meanings[word]
+    if is_missing(text):
         return None
-    if word not in meanings or (not number and word.isdigit()):
-        digits = [valid for valid in meanings if valid.isdigit()]
-        hint = f"Did you mean {nearest(word, meanings)!r}?"
-        if digits and not word[:1].isalpha():
-            hint = f"Write one of {', '.join(digits)}."
-        raise row.error(f"{text!r} is no valid {column}. {hint}")
-    return meanings[word]
+    digits = sorted(valid for valid in meanings if valid.isdigit())
+    hint = f"Did you mean {nearest(normal(text), meanings)!r}?"
+    if _DATE.fullmatch(text) and column.startswith(("grade", "edema")):
+        hint = "A spreadsheet turns a range such as 1-3 into a date; write it as '1 to 3'."
+    elif digits and not text[:1].isalpha():
+        hint = f"Write one of {', '.join(digits)}."
+    raise row.error(f"{text!r} is no valid {column}. {hint}")
 
 
 def _range_in(row: Row, column: str, meanings: Mapping[str, int | None]) -> Range | None:
     """`1-3`, `1 to 3`, or a single value."""
+    if not row.get(column):
+        return None
     ends = re.fullmatch(r"([0-9])\s*(?:[-\u2013\u2014]|to|\.\.)\s*([0-9])", row.get(column))
     texts = ends.groups() if ends else (row.get(column), row.get(column))
     low, high = (value_of(replace(row, cells={column: text}), column, meanings) for text in texts)
@@ -83,8 +124,18 @@ def level_of(row: Row, column: str, meanings: Mapping[str, int | None]) -> tuple
     return (low, None) if low == high else (None, None if says_nothing else (low, high))
 
 
-def other_findings_of(row: Row) -> dict[OtherFinding, bool]:
-    stated = {finding: value_of(row, finding, YES_OR_NO) for finding in OTHER_FINDINGS}
+def unclear_findings(rows: Sequence[Row]) -> dict[OtherFinding, str]:
+    """The findings whose column holds more than yes and no, as a cataract's stage, with one such cell."""
+    return {
+        finding: text
+        for finding in OTHER_FINDINGS
+        for text in dict.fromkeys(row.get(finding) for row in rows)
+        if not is_missing(text) and word_of(text, YES_OR_NO) is None
+    }
+
+
+def other_findings_of(row: Row, leave_out: Container[OtherFinding]) -> dict[OtherFinding, bool]:
+    stated = {one: value_of(row, one, YES_OR_NO) for one in OTHER_FINDINGS if one not in leave_out}
     return {finding: present for finding, present in stated.items() if present is not None}
 
 

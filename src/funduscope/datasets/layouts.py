@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from funduscope.datasets.labels import GRADES, SPLITS
-from funduscope.datasets.table import Row, normal, read_table, read_text
+from funduscope.datasets import odir
+from funduscope.datasets.labels import SPLITS
+from funduscope.datasets.table import SPREADSHEETS, Row, first_text, read_table, read_text
 from funduscope.domain.scales import Scale
 
 TERMS = {
@@ -32,32 +34,23 @@ class Part:
     prefer: str = ""
     loosely: bool = False
 
+    @cached_property
+    def has_splits(self) -> bool:
+        return any(row.get("split") for row in self.rows)
+
 
 def _with(row: Row, **cells: str) -> Row:
     return replace(row, cells=row.cells | cells)
 
 
 def _odir(row: Row) -> Iterator[Row]:
-    """The worst retinopathy keyword sets the grade. An eye with other findings alone has none."""
     for eye in ("left", "right"):
-        phrases = [normal(phrase) for phrase in re.split("[,\uff0c]", row.get(f"{eye}_diagnostic_keywords"))]
-        phrases = [
-            phrase.removeprefix("severe_") if "severe_prolif" in phrase else phrase for phrase in phrases
-        ]
-        grade = max((grade for phrase in phrases if (grade := GRADES.get(phrase))), default=None)
-        if grade is None and set(phrases) - {"lens_dust"} == {"normal_fundus"}:
-            grade = 0
-        yield _with(
-            row,
-            image=row.get(f"{eye}_fundus"),
-            patient=row.get("id"),
-            eye=eye,
-            grade="" if grade is None else str(grade),
-        )
+        cells = odir.labels_of(row.get(f"{eye}_diagnostic_keywords"))
+        yield _with(row, image=row.get(f"{eye}_fundus"), patient=row.get("id"), eye=eye, **cells)
 
 
 def own_columns(rows: list[Row]) -> list[Row]:
-    """Translate the columns that only one public set has."""
+    """Translate the columns that only one public set has. A lone `referable` is the grade."""
     columns = rows[0].cells if rows else {}
     if "left_diagnostic_keywords" in columns:
         return [eye for row in rows for eye in _odir(row)]
@@ -66,6 +59,8 @@ def own_columns(rows: list[Row]) -> list[Row]:
         return [_with(row, grade=_without_five(grade)) for row, grade in zip(rows, grades, strict=True)]
     if "adjudicated_dme" in columns:  # Messidor-2 marks referable edema, which is risk 2
         return [_with(row, edema=re.sub("^1", "2", row.get("adjudicated_dme"))) for row in rows]
+    if "referable" in columns and not columns.keys() & {"grade", "grade_range"}:
+        return [_with(row, grade=row.get("referable")) for row in rows]
     return rows
 
 
@@ -100,13 +95,13 @@ class Layout:
     header: str
     """Text that such a file holds near its start; spreadsheets are known by name alone."""
     part: Callable[[Path], Part]
-    scale: Scale = "icdr"
+    scale: Scale | None = "icdr"
+    """None where copies with other labels go by the same names, so that the labels must tell."""
 
     def holds(self, file: Path) -> bool:
         if not re.fullmatch(self.tables, file.name.lower()):
             return False
-        with file.open("rb") as stream:
-            return re.search(self.header.encode(), stream.read(2000).lower()) is not None
+        return file.suffix.lower() in SPREADSHEETS or bool(re.search(self.header, first_text(file).lower()))
 
     def read(self, files: list[Path]) -> list[Part]:
         """Where a set comes as several tables, their names tell the split."""
@@ -135,13 +130,13 @@ def _beside(file: Path) -> Part:
 
 LAYOUTS = (
     Layout("idrid", r".*disease grading_(training|testing) labels\.csv", "", _idrid),
-    Layout("aptos", r"train\.csv", "id_code", _beside),
-    Layout("eyepacs", r"(trainlabels|retinopathy_solution)\.csv", "level", _beside),
+    Layout("aptos", r"train\.csv", "id_code", _beside, None),
+    Layout("eyepacs", r"(trainlabels|retinopathy_solution)\.csv", "level", _beside, None),
     Layout("deepdrid", r".*\.csv", "left_eye_dr_level", _beside),
     Layout(
         "odir",
         r"full_df\.csv|data\.xlsx",
-        "keywords|^pk",
+        "keywords",
         lambda file: Part(_table_rows(file), file.parent, "preprocessed"),
     ),
     Layout("messidor", r"annotation.base\d+\.xlsx?", "", _beside, "messidor"),

@@ -1,56 +1,113 @@
 """Open whatever a user calls a data set."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
 
 from funduscope.datasets import labels
+from funduscope.datasets.class_folders import class_folder_rows, refuse_unknown_folders
 from funduscope.datasets.dataset import Dataset, Example
+from funduscope.datasets.description import (
+    DESCRIPTION,
+    Description,
+    implied_scale,
+    read_description,
+    refuse_zero_and_one,
+)
 from funduscope.datasets.layouts import LAYOUTS, TERMS, Layout, Part, own_columns
 from funduscope.datasets.locate import Locator
 from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, idrid_lesions
 from funduscope.datasets.names import parse_name
-from funduscope.datasets.table import TABLES, Row, normal, read_table
+from funduscope.datasets.table import TABLES, Row, first_text, frame_table, is_table, normal, read_table
 from funduscope.datasets.walk import walk
-from funduscope.domain.scales import GRADE_NAMES, OTHER_FINDINGS, Scale
-from funduscope.errors import DatasetError
+from funduscope.domain.scales import OTHER_FINDINGS, OtherFinding, Scale, parse_scale
+from funduscope.errors import DatasetError, UsageError
 from funduscope.imaging.formats import EXTENSIONS
 
+DatasetSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Dataset
+_LABEL_COLUMNS = {"grade", "grade_range", *OTHER_FINDINGS}
 
-def load_datasets(paths: Sequence[Path]) -> list[Dataset]:
+
+def load_datasets(sources: Sequence[DatasetSource]) -> list[Dataset]:
     """Several sets, each under a name of its own, so that their patients never merge."""
     datasets: list[Dataset] = []
-    for dataset in map(load_dataset, paths):
+    for dataset in map(load_dataset, sources):
         if any(dataset.name == earlier.name for earlier in datasets):
             name = f"{dataset.name}-{len(datasets) + 1}"
-            dataset = replace(
-                dataset,
-                name=name,
-                examples=tuple(replace(example, dataset=name) for example in dataset.examples),
-            )
+            examples = tuple(replace(example, dataset=name) for example in dataset.examples)
+            dataset = replace(dataset, name=name, examples=examples)
         datasets.append(dataset)
     return datasets
 
 
-def load_dataset(path: Path) -> Dataset:
-    """Read a label table, a public set as downloaded, or a folder of class folders."""
+def load_dataset(source: DatasetSource, scale: str | None = None, *, need_photos: bool = True) -> Dataset:
+    """Read a labelled set.
+
+    Args:
+        source: A label table, a folder that holds one, a folder of class folders, a public set as
+            downloaded, a `dataset.toml`, or a DataFrame whose paths count from the working folder.
+        scale: What the grades mean. By default what `dataset.toml` or the labels say, else ICDR.
+        need_photos: If false, a table stands even where none of its photos is at hand.
+    """
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, pd.DataFrame):
+        name, description, layout = "table", Description(), None
+        parts = [Part(own_columns(frame_table(source).rows), Path())]
+    else:
+        path, description = _described(Path(source))
+        name = (path if path.is_dir() else path.parent).resolve().name
+        if path.name == IDRID_LESIONS:
+            return _idrid_lesions(path)
+        layout, parts = _find_parts(path)
+    parts = [replace(part, rows=list(map(description.translate, part.rows))) for part in parts]
+    rows = [row for part in parts for row in part.rows]
+    stated = _parsed(scale) if scale else description.scale
+    known = stated or (layout and layout.scale) or implied_scale(rows)
+    if rows and "class_folder" in rows[0].cells:
+        refuse_unknown_folders(rows, known or "icdr")
+    dataset = _assemble(name, parts, known or "icdr", need_photos)
+    if not known:
+        refuse_zero_and_one(rows)
+    terms = description.terms or TERMS.get(layout.name if layout else normal(name).split("_")[0])
+    return replace(dataset, terms=terms or Dataset.terms)
+
+
+def _parsed(scale: str) -> Scale:
+    try:
+        return parse_scale(scale)
+    except ValueError as error:
+        raise UsageError(f"{error}.") from error
+
+
+def _described(path: Path) -> tuple[Path, Description]:
+    """Where the labels are, and what a `dataset.toml` says of them."""
+    file, description = (path if path.is_dir() else path.parent) / DESCRIPTION, Description()
+    if path.suffix.lower() == ".toml":
+        description = read_description(path)
+        path = path.parent / (description.data or "")
+    elif file.is_file():
+        beside = read_description(file)
+        data = file.parent / (beside.data or "")
+        if path.is_dir() and beside.data:
+            path = data
+        if not beside.data or path.resolve() == data.resolve():
+            description = beside
     if not path.exists():
         raise DatasetError(f"There is no data set at {path}.")
-    name = (path if path.is_dir() else path.parent).resolve().name
-    if path.name == IDRID_LESIONS:
-        marked = idrid_lesions(path, "train")
-        examples = (
-            Example(photo.path, name, split="train", masks=tuple(map(photo.masks.get, LESIONS)))
-            for photo in marked
-        )
-        return Dataset(name, tuple(examples), terms=TERMS["idrid"])
-    layout, parts = _find_parts(path)
-    terms = TERMS.get(layout.name if layout else normal(name).split("_")[0], Dataset.terms)
-    old_messidor = any("ophthalmologic_department" in row.cells for part in parts for row in part.rows[:1])
-    return replace(
-        _assemble(name, parts, "messidor" if old_messidor else layout.scale if layout else "icdr"),
-        terms=terms,
+    return path, description
+
+
+def _idrid_lesions(folder: Path) -> Dataset:
+    examples = (
+        Example(photo.path, folder.name, split="train", masks=tuple(map(photo.masks.get, LESIONS)))
+        for photo in idrid_lesions(folder, "train")
     )
+    return Dataset(folder.name, tuple(examples), terms=TERMS["idrid"])
 
 
 def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
@@ -63,87 +120,79 @@ def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
         if tables := [file for file in files if layout.holds(file)]:
             return layout, layout.read(tables)
     if path.is_dir():
-        tables = [
-            file
-            for file in files
-            if file.parent == path and file.suffix.lower() in TABLES and not _is_result(file)
-        ]
+        tables = [file for file in files if file.parent == path and _may_hold_labels(file)]
         if len(tables) > 1:
             raise DatasetError(f"{path} holds several tables; name one, such as {tables[0]}.")
         if not tables:
-            return None, [Part(list(_class_folder_rows(path)), path)]
+            return None, [Part(list(class_folder_rows(path)), path)]
         path = tables[0]
     if _is_result(path):
         raise DatasetError(f"{path} holds a model's results, which are no labels.")
     return None, [Part(own_columns(read_table(path).rows), path.parent)]
 
 
+def _may_hold_labels(file: Path) -> bool:
+    """`~$labels.xlsx` is the lock that Excel leaves beside an open table."""
+    return is_table(file) and not file.name.startswith("~$") and not _is_result(file)
+
+
 def _is_result(table: Path) -> bool:
-    with table.open("rb") as file:
-        header = file.readline(2000)
-    return b"p_referable" in header and b"decision" in header
+    header = first_text(table).partition("\n")[0]
+    return "p_referable" in header and "decision" in header
 
 
-def _class_folder_rows(root: Path) -> Iterable[Row]:
-    """Photos under `GRADE/` or `SPLIT/GRADE/`."""
-    for file in walk(root):
-        folders = list(file.relative_to(root).parts)
-        if file.suffix.lower() not in EXTENSIONS or any(
-            part.startswith((".", "__MACOSX")) for part in folders
-        ):
-            continue
-        split = folders.pop(0) if normal(folders[0]) in labels.SPLITS else ""
-        if len(folders) < 2:
-            raise DatasetError(f"{file} lies in no class folder, and {root} holds no label table.")
-        if (word := normal(folders[0])) not in labels.GRADES:
-            raise DatasetError(
-                f"The folder {folders[0]!r} in {root} is no grade. "
-                f"Did you mean {labels.nearest(word, labels.GRADES)!r}?"
-            )
-        yield Row(root, 0, {"image": file.relative_to(root).as_posix(), "grade": word, "split": split})
-
-
-def _assemble(name: str, parts: list[Part], scale: Scale) -> Dataset:
+def _assemble(name: str, parts: Sequence[Part], scale: Scale, need_photos: bool) -> Dataset:
+    located = [(row, path, part) for part in parts for row, path in _locate(part)]
+    at_hand = any(path for _, path, _ in located)
+    unclear = labels.unclear_findings([row for row, _, _ in located])
     examples: dict[Path, Example] = {}
     missing = []
-    for part in parts:
-        locator = Locator(part.root, part.prefer)
-        has_splits = any(row.get("split") for row in part.rows)
-        for row in part.rows:
-            if not row.cells.keys() & {"grade", "grade_range", *OTHER_FINDINGS}:
-                raise DatasetError(f"{row.file} has no 'grade' column.")
-            path = locator.find(row, part.loosely)
-            example = _example(name, path or Path(), row, scale)
-            if path is None:
-                missing.append(f"{row.file.name}, row {row.number}: {row.get('image')}")
-            elif has_splits and not example.split:
-                raise row.error("its split is empty, though other rows have one.")
-            elif examples.setdefault(path, example) != example:
-                raise row.error(
-                    f"{row.get('image')!r} stands in an earlier row with other labels or another split."
-                )
+    for row, path, part in located:
+        if not at_hand and not need_photos:
+            path = part.root / row.get("image").replace("\\", "/")
+        example = _example(name, path or Path(), row, scale, unclear)
+        if path is None:
+            missing.append(f"{row.file.name}, row {row.number}: {row.get('image')}")
+        elif part.has_splits and not example.split:
+            raise row.error("its split is empty, though other rows have one.")
+        elif examples.setdefault(path, example) != example:
+            raise row.error(
+                f"{row.get('image')!r} stands in an earlier row with other labels or another split."
+            )
     if not examples:
         raise DatasetError(
             f"No photo of the set {name} was found." + (f" The first is {missing[0]}." if missing else "")
         )
-    neighbours = (file for folder in {path.parent for path in examples} for file in folder.iterdir())
-    unlisted = sorted(
-        file for file in neighbours if file.suffix.lower() in EXTENSIONS and file not in examples
-    )
+    folders = {path.parent for path in examples} if at_hand else set()
+    neighbours = (file for folder in folders for file in folder.iterdir() if not file.name.startswith("._"))
+    unlisted = (file for file in neighbours if file.suffix.lower() in EXTENSIONS and file not in examples)
     return Dataset(
         name,
         tuple(examples.values()),
         scale,
         rows_without_file=tuple(dict.fromkeys(missing)),
-        files_without_row=tuple(unlisted),
+        files_without_row=tuple(sorted(unlisted)),
+        notes=tuple(_notes(examples.values(), unclear)),
     )
 
 
-def _example(name: str, path: Path, row: Row, scale: Scale) -> Example:
-    grade, grade_range = labels.level_of(row, "grade", labels.GRADES)
+def _notes(examples: Iterable[Example], unclear: Mapping[OtherFinding, str]) -> Iterator[str]:
+    for finding, text in unclear.items():
+        yield f"the column {finding!r} is not used as a label, since {text!r} is neither yes nor no."
+    if max(example.edema or 0 for example in examples) == 1:
+        yield "edema is never above 1, a risk that is not referable. If 1 means that there is edema, write 2."
+
+
+def _locate(part: Part) -> list[tuple[Row, Path | None]]:
+    if part.rows and not part.rows[0].cells.keys() & _LABEL_COLUMNS:
+        raise DatasetError(f"{part.rows[0].file} has no 'grade' column.")
+    locator = Locator(part.root, part.prefer)
+    return [(row, locator.find(row, part.loosely)) for row in part.rows]
+
+
+def _example(name: str, path: Path, row: Row, scale: Scale, unclear: Container[OtherFinding]) -> Example:
+    grade, grade_range = labels.level_of(row, "grade", labels.grade_meanings(scale))
     edema, edema_range = labels.level_of(row, "edema", labels.EDEMA)
-    if grade is not None and grade >= len(GRADE_NAMES[scale]):
-        raise row.error(f"the {scale} scale has no grade {grade}.")
     patient, eye = parse_name(path)
     return Example(
         path=path,
@@ -152,7 +201,7 @@ def _example(name: str, path: Path, row: Row, scale: Scale) -> Example:
         edema=edema,
         grade_range=grade_range,
         edema_range=edema_range,
-        other=labels.other_findings_of(row),
+        other=labels.other_findings_of(row, leave_out=unclear),
         patient=labels.patient_of(row) or patient,
         eye=labels.eye_of(row) or eye,
         split=labels.split_of(row),

@@ -7,12 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import charset_normalizer
 
 from funduscope.datasets.headers import LABEL_VOCABULARY, Vocabulary
 from funduscope.errors import DatasetError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_BYTES = 200_000_000
 SPREADSHEETS = (".xlsx", ".xls", ".xlsm", ".ods")
@@ -39,7 +42,9 @@ class Row:
         return self.cells.get(column, "")
 
     def error(self, cause: str) -> DatasetError:
-        return DatasetError(f"{self.file}, row {self.number}: {cause}")
+        """A row without a number is a photo in a class folder."""
+        place = f"{self.file}, row {self.number}" if self.number else self.file / self.get("image")
+        return DatasetError(f"{place}: {cause}")
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,20 @@ def read_text(file: Path) -> str:
     return str(match)
 
 
+def first_text(file: Path) -> str:
+    """Enough of a file to know it by. Nothing, for a spreadsheet or a file that is no text."""
+    try:
+        return "" if file.suffix.lower() in SPREADSHEETS else read_text(file)[:2000]
+    except DatasetError:
+        return ""
+
+
+def is_table(file: Path) -> bool:
+    """By its name. A `.txt` counts if its first line holds a tab, as Excel's "Unicode text" does."""
+    suffix = file.suffix.lower()
+    return suffix in TABLES or (suffix == ".txt" and "\t" in first_text(file).partition("\n")[0])
+
+
 def _read_bytes(file: Path) -> bytes:
     try:
         if file.stat().st_size > MAX_BYTES:
@@ -83,10 +102,18 @@ def read_table(file: Path, vocabulary: Vocabulary = LABEL_VOCABULARY) -> Table:
         vocabulary: The columns to look for. Others are kept under their own headers.
     """
     grids = _sheets(file) if file.suffix.lower() in SPREADSHEETS else _separated(file, vocabulary)
-    return table_in(list(grids), file, vocabulary)
+    return _table_in(list(grids), file, vocabulary)
 
 
-def table_in(grids: Sequence[Grid], file: Path, vocabulary: Vocabulary) -> Table:
+def frame_table(frame: "pd.DataFrame", vocabulary: Vocabulary = LABEL_VOCABULARY) -> Table:
+    """A DataFrame, read as the table that it would save. An index counts as a column if it has a name."""
+    frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame.columns)
+    values = frame.astype(object).where(frame.notna(), "").to_numpy()
+    grid = [[cell_text(value) for value in row] for row in (frame.columns, *values)]
+    return _table_in([grid], Path("DataFrame"), vocabulary)
+
+
+def _table_in(grids: Sequence[Grid], file: Path, vocabulary: Vocabulary) -> Table:
     """The one table among these grids of cells. `file` is what messages call it."""
     found = [(grid, start) for grid in grids if (start := _header_row(grid, vocabulary)) is not None]
     if not found:

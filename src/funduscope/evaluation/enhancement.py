@@ -1,20 +1,21 @@
 """A preprocessing pipeline stage by stage, and how far it moves a picture."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
-from scipy.stats import f_oneway
+from matplotlib.figure import Figure
 from skimage.metrics import structural_similarity
 
 from funduscope.errors import PhotoError
-from funduscope.evaluation import plots
+from funduscope.evaluation import anova, plots
 from funduscope.files import write_file
-from funduscope.imaging.features import SIDE
+from funduscope.imaging.features import SIDE, named_features
 from funduscope.imaging.lesions import find_lesions
 from funduscope.imaging.photo import Pixels
 from funduscope.imaging.preprocessing import Preprocessing, read_field
@@ -25,7 +26,20 @@ from funduscope.reports.tables import write_table
 from funduscope.screening.batch import in_order, with_folders
 from funduscope.screening.pool import cores
 
-MEASURES = ("psnr", "ssim", "mse")
+MEASURES = {"psnr": "PSNR, dB", "ssim": "SSIM", "mse": "MSE"}
+_PANEL_ROWS = 5
+
+
+@dataclass(frozen=True)
+class _Enhanced:
+    path: Path
+    grade: int | None
+    measures: dict[str, float] = field(default_factory=dict)
+    features: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+
+    def row(self, values: Mapping[str, float]) -> dict[str, Any]:
+        return {"path": str(self.path), "grade": self.grade, **values, "error": self.error}
 
 
 def distortion(original: Pixels, enhanced: Pixels) -> dict[str, float]:
@@ -45,58 +59,129 @@ def distortion(original: Pixels, enhanced: Pixels) -> dict[str, float]:
     }
 
 
-def _stages(path: Path, preprocessing: Preprocessing) -> tuple[dict[str, Pixels], dict[str, float]]:
-    photo, field = read_field(path, max(preprocessing.size, SIDE * bool(preprocessing.features)))
-    image = original = field.cut_out(photo.pixels, preprocessing.size)
-    stages = {"0-field": image}
+def _stages(
+    path: Path, preprocessing: Preprocessing
+) -> tuple[dict[str, Pixels], dict[str, float], dict[str, float]]:
+    """Each stage's picture by name, the distortion of the last, and the features if the recipe has any."""
+    side = max(preprocessing.size, SIDE) if preprocessing.features else preprocessing.size
+    photo, field_of_view = read_field(path, side)
+    image = original = field_of_view.cut_out(photo.pixels, preprocessing.size)
+    stages, features = {"0-field": image}, {}
     for number, step in enumerate(preprocessing.steps, 1):
         stages[f"{number}-{step.name}"] = image = step(image)
     if preprocessing.features:
-        square = field.cut_out(photo.pixels, SIDE)
+        square = field_of_view.cut_out(photo.pixels, SIDE)
         vessels = coye_vessels(square)
-        stages |= {
-            kind: mask.astype(np.uint8) * 255
-            for kind, mask in {"vessels": vessels, **find_lesions(square, vessels)}.items()
-        }
-    return stages, distortion(original, image)
+        masks = {"vessels": vessels, **find_lesions(square, vessels)}
+        stages |= {kind: mask.astype(np.uint8) * 255 for kind, mask in masks.items()}
+        features = {name: float(value) for name, value in named_features(square).items()}
+    return stages, distortion(original, image), features
 
 
 def enhance(
-    grades: Mapping[Path, int | None], preprocessing: Preprocessing, folder: Path, progress: Progress = SILENT
+    grades: Mapping[Path, int | None],
+    preprocessing: Preprocessing,
+    folder: Path,
+    progress: Progress = SILENT,
+    *,
+    pictures: bool = True,
 ) -> dict[str, Any]:
-    """Write each photo's stages, `measures.csv`, `summary.json` and `distributions.png`, and return
-    the summary.
+    """Write the tables and plots that docs/evaluation.md lists, and return what `summary.json` holds.
+
+    Args:
+        grades: The photos, each with its grade or None.
+        preprocessing: The steps to show.
+        folder: Where the files go.
+        progress: Follows the work.
+        pictures: Whether each photo's stages are also written, in a folder of their own.
     """
 
-    def one(job: tuple[Any, Any]) -> dict[str, Any]:
+    def one(job: tuple[Any, Any]) -> _Enhanced:
         path, target = job
-        row = {"path": str(path), "grade": grades[path]}
         try:
-            stages, measures = _stages(path, preprocessing)
+            stages, measures, features = _stages(path, preprocessing)
         except PhotoError as error:
-            return row | {"error": str(error)}
-        write_pictures(target, {f"{name}.png": as_png(picture) for name, picture in stages.items()})
-        return row | measures
+            return _Enhanced(path, grades[path], error=str(error))
+        if pictures:
+            write_pictures(target, {f"{name}.png": as_png(picture) for name, picture in stages.items()})
+        return _Enhanced(path, grades[path], measures, features)
 
-    rows = list(
-        progress.track(in_order(one, with_folders(grades, folder), cores()), len(grades), "Enhancing")
-    )
+    jobs = in_order(one, with_folders(grades, folder), cores())
+    photos = list(progress.track(jobs, len(grades), "Enhancing"))
+    readable = [photo for photo in photos if not photo.error]
+    rows = [photo.row(photo.measures) for photo in photos]
     write_table(folder / "measures.csv", ("path", "grade", *MEASURES, "error"), rows)
-    table = pd.DataFrame(rows, columns=["grade", *MEASURES])
-    summary: dict[str, Any] = {"photos": len(rows), "unreadable": sum("error" in row for row in rows)}
-    figure, row = plots.canvas(len(MEASURES), 3.6, 3.2)
-    for name, axes in zip(MEASURES, row, strict=True):
-        known = table.dropna(subset=name)
-        groups = [group[name].to_numpy(float) for _, group in known.groupby("grade")]
-        testable = 1 < len(groups) < sum(map(len, groups)) and any(np.ptp(group) for group in groups)
-        anova = dict(zip(("f", "p"), map(float, f_oneway(*groups)), strict=True)) if testable else None
-        summary[name] = {
-            "mean": float(known[name].mean()) if len(known) else None,
-            "n": len(known),
-            "anova_over_grades": anova,
-        }
-        axes.hist(known[name].to_numpy(float), 20)
-        axes.set(xlabel=name.upper(), ylabel="Photos")
-    write_file(folder / "summary.json", json.dumps(summary, indent=1))
-    write_file(folder / "distributions.png", plots.as_png(figure))
+    if readable and preprocessing.features:
+        columns = ("path", "grade", *readable[0].features, "error")
+        write_table(folder / "features.csv", columns, [photo.row(photo.features) for photo in photos])
+    if readable:
+        plots.save(_panel(readable, preprocessing), folder / "stages")
+
+    table = pd.DataFrame(rows, columns=["grade", *MEASURES]).astype(float)
+    plots.save(_distributions(table), folder / "distributions")
+    described = {name: _describe(table, name) for name in MEASURES}
+    for file, key, columns in (
+        ("anova.csv", "anova_table", anova.COLUMNS),
+        ("by-grade.csv", "by_grade", ("grade", "n", "mean", "deviation")),
+    ):
+        lines = [{"measure": name, **line} for name in MEASURES for line in described[name][key]]
+        write_table(folder / file, ("measure", *columns), lines)
+    summary = {"photos": len(photos), "unreadable": len(photos) - len(readable), **described}
+    write_file(folder / "summary.json", json.dumps(summary, indent=1, allow_nan=False))
     return summary
+
+
+def _by_grade(table: pd.DataFrame, measure: str) -> dict[int, Any]:
+    groups = table.dropna(subset=measure).groupby("grade")[measure]
+    return {int(grade): values.to_numpy() for grade, values in groups}
+
+
+def _describe(table: pd.DataFrame, measure: str) -> dict[str, Any]:
+    known, groups = table[measure].dropna(), _by_grade(table, measure)
+    lines = anova.anova_table(list(groups.values()))
+    return {
+        "mean": float(known.mean()) if len(known) else None,
+        "n": len(known),
+        "anova_over_grades": {"f": lines[0]["f"], "p": lines[0]["p"]} if lines else None,
+        "anova_table": lines,
+        "by_grade": [
+            {
+                "grade": grade,
+                "n": len(values),
+                "mean": float(values.mean()),
+                "deviation": float(values.std(ddof=1)) if len(values) > 1 else None,
+            }
+            for grade, values in groups.items()
+        ],
+    }
+
+
+def _distributions(table: pd.DataFrame) -> Figure:
+    """A histogram of each measure, and below it a box for each grade."""
+    graded = bool(table["grade"].notna().any())
+    figure, panels = plots.canvas(len(MEASURES), 3.6, 3, rows=2 if graded else 1)
+    for place, (name, title) in enumerate(MEASURES.items()):
+        plots.draw_histogram(panels[place], table[name].dropna().to_numpy(), title)
+        if groups := _by_grade(table, name):
+            below = panels[len(MEASURES) + place]
+            below.boxplot(list(groups.values()), tick_labels=list(groups))
+            below.set(xlabel="Grade", ylabel=title)
+    return figure
+
+
+def _panel(photos: Sequence[_Enhanced], preprocessing: Preprocessing) -> Figure:
+    """A row of stages for the first photo of each grade, or else for the first few photos."""
+    first = {photo.grade: photo for photo in reversed(photos) if photo.grade is not None}
+    shown = [first[grade] for grade in sorted(first)] or photos[:_PANEL_ROWS]
+    rows = [_stages(photo.path, preprocessing)[0] for photo in shown]
+    figure, panels = plots.canvas(len(rows[0]), 1.6, 1.7, rows=len(rows))
+    for photo, stages, line in zip(shown, rows, panels.reshape(len(rows), -1), strict=True):
+        for axes, (name, picture) in zip(line, stages.items(), strict=True):
+            axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
+            axes.set(xticks=[], yticks=[], frame_on=False)
+            if photo is shown[0]:
+                axes.set_title(plots.plain(name.replace("-", ". ", 1).replace("_", " ")), fontsize=9)
+        line[0].set_ylabel(
+            plots.plain(photo.path.stem[:18]) if photo.grade is None else f"Grade {photo.grade}"
+        )
+    return figure

@@ -49,6 +49,37 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def draw_histogram(axes: Any, values: Array, label: str, counts: Array | None = None) -> None:
+    axes.hist(values, 20, weights=counts, edgecolor="white")
+    axes.set(xlabel=label, ylabel="Photos")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def sizes_plot(sizes: Sequence[Mapping[str, int]]) -> Figure:
+    """Histograms, from each `width` and `height` with its number of `photos`."""
+    widths, heights, counts = (np.array([one[key] for one in sizes]) for key in ("width", "height", "photos"))
+    figure, panels = canvas(3, 3.6, 3)
+    measures = {"Height, pixels": heights, "Width, pixels": widths, "Width / height": widths / heights}
+    for axes, (label, values) in zip(panels, measures.items(), strict=True):
+        draw_histogram(axes, values, label, counts)
+    return figure
+
+
+def classes_plot(counts: Mapping[str, Mapping[str, int]]) -> Figure:
+    """A bar for each grade, stacked by split."""
+    grades = sorted({grade for split in counts.values() for grade in split})
+    figure, (axes,) = canvas(height=3.2)
+    below = np.zeros(len(grades), int)
+    for split, photos in counts.items():
+        heights = [photos.get(grade, 0) for grade in grades]
+        bars = axes.bar(grades, heights, bottom=below, label=split)
+        below = below + heights
+    axes.bar_label(bars, list(map(str, below)))
+    axes.set(xlabel="Grade", ylabel="Photos", ylim=(0, 1.1 * below.max()))
+    axes.legend(frameon=False)
+    return figure
+
+
 def confusion_plot(matrix: Array, names: Sequence[str]) -> bytes:
     figure, (axes,) = canvas()
     shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
