@@ -68,18 +68,22 @@ def learning_rate(schedule: Schedule, done: float, history: History) -> float:
     if schedule.schedule == "cosine":
         factor = min(1, done / _WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
     elif schedule.schedule == "plateau":
-        factor = 0.1 ** sum(wait > 0 and wait % _PLATEAU == 0 for wait in _waits(history))
+        waits = _waits([-row["val_loss"] for row in history if "val_loss" in row])
+        factor = 0.1 ** sum(wait > 0 and wait % _PLATEAU == 0 for wait in waits)
     return schedule.learning_rate * factor
 
 
-def _waits(history: History) -> list[int]:
+def _scores(history: History) -> list[float]:
+    return [row["score"] for row in history if "score" in row]
+
+
+def _waits(scores: list[float]) -> list[int]:
     """For each validation, how many had passed since the best one."""
-    scores = [row["score"] for row in history if "score" in row]
     return [index - int(np.argmax(scores[: index + 1])) for index in range(len(scores))]
 
 
 def _finished(schedule: Schedule, history: History) -> bool:
-    return len(history) >= schedule.epochs or schedule.patience in _waits(history)
+    return len(history) >= schedule.epochs or schedule.patience in _waits(_scores(history))
 
 
 def weights_as_bytes(network: nn.Module) -> bytes:
@@ -184,8 +188,8 @@ class _Loop(LightningModule):
         self.trainer.should_stop = _finished(self.schedule, self.history)
         if not self.trainer.is_global_zero:
             return
-        best = "score" in row and _waits(self.history)[-1] == 0
-        if best or self.schedule.keep == "last" or not _waits(self.history):
+        waits = _waits(_scores(self.history))
+        if self.schedule.keep == "last" or not waits or ("score" in row and waits[-1] == 0):
             with replacing(self.kept) as scratch:
                 scratch.write_bytes(weights_as_bytes(self.network))
         shown = {key: value for key, value in row.items() if key == "train_loss" or key.startswith("val_")}

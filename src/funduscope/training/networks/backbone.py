@@ -1,69 +1,145 @@
-"""A timm network as a source of feature maps."""
+"""Any timm network, transformers included, as a source of feature maps."""
 
 import logging
+import math
+from pathlib import Path
 from typing import Any, Self
 
 import timm
+import torch
 from torch import Tensor, nn
 
 from funduscope.errors import RecipeError
 from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.inputs import Standardise
+from funduscope.training.networks.stages import ALL_STAGES, blocks_of
 
-ALL_STAGES = 5
+FEATURES_ONLY = "features_only:"
+"""Before a name, this ends the network at its last stage, without any final convolution or norm."""
 
 # timm warns that the classifier's weights go unused, which is the point of a backbone.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
 
 
 class Backbone(nn.Module):
-    """Gives the last `levels` feature maps, finest first. Stage k ends where the stride is 2**k."""
+    """Gives the last `levels` feature maps as N x C x H x W, finest first.
+
+    A single map is the one that the named network pools for its own classifier. Several are its stages'.
+
+    Args:
+        name: A timm model, such as `resnet50` or `vit_small_patch14_dinov2`.
+        pretrained: Whether to start from timm's weights, or the path of a file with other weights.
+        levels: How many feature maps to give.
+        stages: How many of the network's stages to keep.
+        drop_path: The chance that training skips a block.
+        size: The pictures' side, which a transformer is built for. By default, that of its pretraining.
+    """
 
     body: Any
 
     def __init__(
-        self, name: str, pretrained: bool, levels: int = 1, stages: int = ALL_STAGES, drop_path: float = 0
+        self,
+        name: str,
+        pretrained: bool | str,
+        levels: int = 1,
+        stages: int = ALL_STAGES,
+        drop_path: float = 0,
+        size: int | None = None,
     ) -> None:
         super().__init__()
+        self.levels = levels
+        self.by_stages = name.startswith(FEATURES_ONLY) or levels > 1 or stages < ALL_STAGES
+        name = name.removeprefix(FEATURES_ONLY)
         if not timm.is_model(name):
             raise RecipeError(f"timm has no backbone {name!r}.")
-        options: dict[str, Any] = {"out_indices": range(stages)} if stages < ALL_STAGES else {}
-        options |= {"drop_path_rate": drop_path} if drop_path else {}
+        usual: Any = timm.get_pretrained_cfg(name.partition(".")[0])
+        self.fixed_size: bool = usual.fixed_input_size
+        size = size or usual.input_size[-1]
+        options: dict[str, Any] = {"features_only": True} if self.by_stages else {"num_classes": 0}
+        if stages < ALL_STAGES:
+            options["out_indices"] = range(stages)
+        if drop_path:
+            options["drop_path_rate"] = drop_path
+        if self.fixed_size:
+            options["img_size"] = size
+        self.body = _create(name, pretrained, options).eval()
         try:
-            self.body = timm.create_model(name, pretrained=pretrained, features_only=True, **options)
-        except Exception as error:  # the hub client's errors share no base class
-            raise RecipeError(
-                f"The backbone {name} cannot be had ({type(error).__name__}). "
-                "Name another, or set pretrained=false."
-            ) from error
-        self.levels = levels
-        self.channels: list[int] = self.body.feature_info.channels()[-levels:]
+            with torch.no_grad():
+                picture = torch.zeros(1, 3, size, size)
+                if not self.by_stages:
+                    _remove_classifier(self.body, picture)
+                self.channels: list[int] = [cells.shape[1] for cells in self(picture)]
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise RecipeError(f"The backbone {name} cannot take pictures of {size} px: {error}") from error
         self.standardise = Standardise(self.body.pretrained_cfg["mean"], self.body.pretrained_cfg["std"])
+        self.blocks = blocks_of(self.body)
         self._frozen: list[nn.Module] = []
-        speed_up_on_cpu(self.body)
+        speed_up_on_cpu(self.body.train())
 
     def freeze(self, stages: int) -> None:
         """Fix the weights and batch statistics of the first stages."""
-        ends = [level["module"] for level in self.body.feature_info if level["reduction"] <= 2**stages]
-        last = ends[-1].replace(".", "_") if stages and ends else None
-        self._frozen, passed, inside = [], last is None, False
-        for name, layer in self.body.named_modules():
-            within = f"{name.replace('.', '_')}_".startswith(f"{last}_")
-            passed, inside = passed or (inside and not within), within
-            if (stages == ALL_STAGES or not passed) and next(
-                layer.parameters(recurse=False), None
-            ) is not None:
-                self._frozen.append(layer)
-        self.requires_grad_(True)
-        for layer in self._frozen:
-            layer.requires_grad_(False)
+        self._frozen = [layer for block in self.blocks if block.stage <= stages for layer in block.layers]
+        for block in self.blocks:
+            for weight in block.weights():
+                weight.requires_grad_(block.stage > stages)
         self.train(self.training)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for layer in self._frozen:
-            layer.eval()
+            layer.training = False
         return self
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        return list(self.body(image))[-self.levels :]
+        maps = (
+            list(self.body(image))[-self.levels :] if self.by_stages else [self.body.forward_features(image)]
+        )
+        return [self._as_planes(cells) for cells in maps]
+
+    def _as_planes(self, cells: Tensor) -> Tensor:
+        """A transformer gives a row of tokens, or a map with its channels last."""
+        if cells.ndim == 3:
+            side = math.isqrt(int(cells.shape[1]) - getattr(self.body, "num_prefix_tokens", 0))
+            return cells[:, -side * side :].transpose(1, 2).reshape(len(cells), -1, side, side)
+        return cells if cells.shape[2] == cells.shape[3] else cells.permute(0, 3, 1, 2)
+
+
+def _create(name: str, pretrained: bool | str, options: dict[str, Any]) -> nn.Module:
+    try:
+        if isinstance(pretrained, str):
+            return _from_file(name, Path(pretrained), options)
+        return timm.create_model(name, pretrained=pretrained, **options)
+    except RecipeError:
+        raise
+    except Exception as error:  # the errors of timm and of the hub's client share no base class
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:160]}"
+        raise RecipeError(
+            f"The backbone {name} cannot be had ({cause}). "
+            "Name another, or set pretrained to false or to a file of its weights."
+        ) from error
+
+
+def _from_file(name: str, file: Path, options: dict[str, Any]) -> nn.Module:
+    """timm passes over weights that a file lacks. They are those that equal a fresh network's."""
+    if not file.is_file():
+        raise RecipeError(f"There is no file of weights {file}.")
+    with torch.random.fork_rng(devices=[]):
+        fresh = timm.create_model(name, **options).state_dict()
+    source = {"file": str(file), "custom_load": file.suffix == ".npz"}
+    body: nn.Module = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
+    for key, weight in body.named_parameters():
+        if weight.ndim > 1 and weight.std() > 0 and torch.equal(weight, fresh[key]):
+            raise RecipeError(f"{file} does not hold the weights of {name}: it lacks {key}.")
+    return body
+
+
+def _remove_classifier(body: Any, picture: Tensor) -> None:
+    """Take out the parts that run only after the last feature map. In VGG they are most of the weights."""
+    cells, late = body.forward_features(picture), set[nn.Module]()
+    hooks = [part.register_forward_hook(lambda part, *_: late.add(part)) for part in body.children()]
+    body.forward_head(cells)
+    for hook in hooks:
+        hook.remove()
+    for name, part in body.named_children():
+        if part in late:
+            setattr(body, name, nn.Identity())
