@@ -13,10 +13,11 @@ from scipy.special import expit, logit
 from scipy.stats import binom
 
 from funduscope.datasets.dataset import Example
+from funduscope.domain.scales import SEVERE_GRADE
 from funduscope.errors import DatasetError
 from funduscope.evaluation.metrics import Array
 from funduscope.inference.card import Card
-from funduscope.inference.grader import SEVERE_GRADE, scaled
+from funduscope.inference.grader import scaled
 from funduscope.training.export.calibration import LEAST, Logits
 from funduscope.training.export.thresholds import (
     URGENT_SENSITIVITY,
@@ -69,7 +70,7 @@ def refit(card: Card, logits: Logits, examples: Sequence[Example], sensitivity: 
     if card.calibration and not calibration.edema:
         calibration = calibration.model_copy(update={"edema": card.calibration.edema})
     both = card.calibration, calibration
-    referable = [referable_chance(logits, one) for one in both]
+    referable = [referable_chance(logits, one, card.scale) for one in both]
     top = [scaled(logits["grade_logits"], one)[:, -1] for one in both]
     severe = [scaled(logits["grade_logits"], one)[:, SEVERE_GRADE:].sum(1) for one in both]
     patients = pd.Series(["/".join(example.group) for example in examples])

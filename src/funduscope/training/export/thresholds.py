@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from funduscope.datasets.dataset import Example
+from funduscope.domain.scales import Scale
 from funduscope.evaluation.metrics import Array, confusion, qwk
 from funduscope.inference.card import Borderline, Calibration, Thresholds
 from funduscope.inference.grader import UNCALIBRATED, referable_logit, scaled, sigmoid
@@ -36,7 +37,7 @@ def calibrate(
     grade, grades = np.array([example.grade for example in examples]), probabilities.shape[1]
     not_routine = urgent = _CAUTIOUS
     if calibration:
-        patients = referable_patients(referable_chance(logits, calibration), examples)
+        patients = referable_patients(referable_chance(logits, calibration, examples[0].scale), examples)
         not_routine = np.quantile(
             patients["chance"], 1 - sensitivity, weights=patients["weight"], method="inverted_cdf"
         )
@@ -68,9 +69,9 @@ def with_routine_below(thresholds: Thresholds, chance: float) -> Thresholds:
     return thresholds.model_copy(update={"borderline": thresholds.borderline.model_copy(update=starts)})
 
 
-def referable_chance(logits: Logits, calibration: Calibration | None) -> Array:
+def referable_chance(logits: Logits, calibration: Calibration | None, scale: Scale) -> Array:
     used = calibration or UNCALIBRATED
-    return sigmoid(used.slope * referable_logit(logits, used) + used.intercept)
+    return sigmoid(used.slope * referable_logit(logits, used, scale) + used.intercept)
 
 
 def referable_patients(chance: Array, examples: Sequence[Example]) -> pd.DataFrame:

@@ -40,7 +40,7 @@ def _spread(photos: list[Cached], kind: str) -> list[Cached]:
 
 
 def _has_retinopathy(example: Example) -> bool:
-    return bool(example.referable) or example.columns.get("edema_range") == "1-2"
+    return bool(example.referable) or example.edema_range == (1, 2)
 
 
 def sharp_photos(data: Path, name: str, split: Split, healthy: bool) -> list[Cached]:
