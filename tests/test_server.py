@@ -138,7 +138,7 @@ def test_other_addresses_need_tls_and_accounts(tmp_path, photo):
     assert run("account", "Zoë", "--data", tmp_path, input=f"{PASSWORD}\n").returncode == 0
     with connect(tmp_path, address=Address(proxy=True)) as client:
         assert (
-            client.get("/").status_code == client.get("/api/exams", auth=("Zoë", "wrong")).status_code == 401
+            client.get("/api/exams").status_code == client.get("/api/exams", auth=("Zoë", "wrong")).status_code == 401
         )
         client.auth = ("Zoë", PASSWORD)
         upload(client, "17_left.jpg", encoded(photo))

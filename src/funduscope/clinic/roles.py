@@ -1,5 +1,6 @@
 """Who may do what. Each role has the rights of those before it."""
 
+import getpass
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -26,3 +27,8 @@ class User:
 
 LOCAL_USER = User(None, "administrator")
 """The person at a computer that has no accounts, and that no other machine can reach."""
+
+
+def command_line_user() -> str:
+    """What the audit trail calls whoever runs a command."""
+    return f"{getpass.getuser()} (command line)"

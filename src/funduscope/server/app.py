@@ -14,9 +14,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 
-from funduscope.clinic.accounts import Accounts
 from funduscope.clinic.exams import Clinic
 from funduscope.clinic.intake import Intake
 from funduscope.clinic.store.database import Database, StorageError
@@ -27,6 +25,7 @@ from funduscope.referral.policy import DEFAULT, load_policy
 from funduscope.screening.batch import in_order
 from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import Pool, Processes
+from funduscope.server import assets, sign_in
 from funduscope.server.api import router
 from funduscope.server.guard import LOOPBACK, Guard
 from funduscope.server.watched_folder import WatchedFolder
@@ -89,8 +88,8 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
     if settings.watch and settings.watch.resolve().is_relative_to(settings.data.resolve()):
         raise UsageError("The watched folder must lie outside the data folder.")
     database = Database(settings.data)
-    accounts = Accounts(database)
-    if address.exposed and not accounts.exist():
+    signing_in = sign_in.SignIn(database, address.exposed)
+    if address.exposed and not signing_in.accounts.exist():
         raise UsageError("To serve other machines, first add an account: funduscope account NAME")
 
     @asynccontextmanager
@@ -119,11 +118,13 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.database = database
-    app.add_middleware(Guard, accounts=accounts, hosts={*LOOPBACK, *address.hosts}, exposed=address.exposed)
+    app.state.sign_in = signing_in
+    app.add_middleware(Guard, sign_in=signing_in, hosts={*LOOPBACK, *address.hosts})
     app.add_exception_handler(FunduscopeError, _refuse)
     app.add_exception_handler(StorageError, _refuse)
     app.include_router(router)
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "page", html=True))
+    app.include_router(sign_in.router)
+    app.include_router(assets.router)
     return app
 
 

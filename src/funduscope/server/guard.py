@@ -1,18 +1,16 @@
 """What every request must pass: Host, Origin, account and size."""
 
-import base64
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from funduscope.clinic.accounts import Accounts
-from funduscope.clinic.roles import User
+from funduscope.server.assets import ASSETS
+from funduscope.server.sign_in import SESSION_PATH, SignIn
 
 MAX_UPLOAD = 100_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -27,13 +25,17 @@ _HEADERS = {
 }
 
 
+def _is_public(request: Request) -> bool:
+    """What a stranger needs to sign in, or someone whose session has ended to sign out."""
+    path = request.scope["path"]
+    return path in ASSETS or (path == SESSION_PATH and request.method in ("POST", "DELETE"))
+
+
 @dataclass
 class Guard:
     app: ASGIApp
-    accounts: Accounts
+    sign_in: SignIn
     hosts: Collection[str]
-    exposed: bool
-    """Whether other machines can reach it. Then an account is needed even after the last one is removed."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -54,15 +56,18 @@ class Guard:
             await send(message)
 
         try:
-            scope["account"] = account = await self._admit(Headers(scope=scope))
-            scope["user"] = User(account, "administrator")
+            request = Request(scope)
+            self._check_headers(request.headers)
+            if not _is_public(request):
+                scope["user"] = await self.sign_in.identify(request)
+                scope["account"] = scope["user"].account
         except HTTPException as refusal:
             return await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(
                 scope, receive, marked
             )
         return await self.app(scope, counted, marked)
 
-    async def _admit(self, headers: Headers) -> str | None:
+    def _check_headers(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
         if (name if port.isdigit() else host) not in self.hosts:
@@ -77,17 +82,3 @@ class Guard:
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > MAX_UPLOAD:
             raise HTTPException(413, TOO_LARGE)
-        if not (self.exposed or self.accounts.exist()):
-            return None
-        scheme, _, secret = headers.get("authorization", "").partition(" ")
-        with suppress(ValueError):
-            account, _, password = base64.b64decode(secret).decode().partition(":")
-            if scheme.lower() == "basic" and await run_in_threadpool(
-                self.accounts.accepts, account, password
-            ):
-                return account
-        raise HTTPException(
-            401,
-            "Sign in with your account.",
-            {"WWW-Authenticate": 'Basic realm="Funduscope", charset="UTF-8"'},
-        )

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from funduscope.clinic.store import audit, carry_over, migrations
+from funduscope.clinic.store import accounts, audit, carry_over, migrations
 from funduscope.clinic.store.database import (
     FILE,
     IN_USE,
@@ -75,7 +75,7 @@ def restore(folder: Path, source: Path, who: str) -> Restored:
             with closing(connect(scratch)) as db:
                 migrations.migrate(db, version_of(db, source))
                 erased_again = carry_over.into(db, file if readable else None, folder, who)
-                sign_in = carry_over.has_accounts(db)
+                sign_in = accounts.sign_in_is_on(db)
             saved = _set_aside(file)
     return Restored(saved, sign_in, erased_again)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from funduscope.clinic.store import audit
 from funduscope.clinic.store.database import connect
 
-_SIGN_IN_TABLES = ("accounts",)
 _LEAST_LEAP = 1000
 
 
@@ -21,10 +20,6 @@ def into(db: sqlite3.Connection, present: Path | None, folder: Path, who: str) -
         _keep_sign_in(db, present)
         audit.note(db, who, "restore")
     return 0
-
-
-def has_accounts(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM accounts").fetchone())
 
 
 def _rows(present: Path | None, table: str) -> Sequence[sqlite3.Row] | None:
@@ -58,7 +53,10 @@ def _use_no_number_again(db: sqlite3.Connection, present: Sequence[sqlite3.Row] 
 
 def _keep_sign_in(db: sqlite3.Connection, present: Path | None) -> None:
     """Today's accounts stand, so that no old password or removed account comes back."""
-    for table in _SIGN_IN_TABLES:
-        if rows := _rows(present, table):
-            db.execute(f"DELETE FROM {table}")
-            db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+    db.execute("DELETE FROM sessions")
+    if not _rows(present, "sign_in"):
+        return
+    db.execute("INSERT OR IGNORE INTO sign_in VALUES (1)")
+    if (accounts := _rows(present, "accounts")) is not None:
+        db.execute("DELETE FROM accounts")
+        db.executemany("INSERT INTO accounts VALUES (?, ?, ?)", accounts)
