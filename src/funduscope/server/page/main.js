@@ -1,36 +1,27 @@
-import * as capture from "./capture.js";
-import { $, api, el, say } from "./common.js";
-import * as review from "./review.js";
+import { SCREENS } from "./screens/index.js";
+import { showAccount } from "./shell/account.js";
+import { get } from "./shell/api.js";
+import { clinic, loadClinic, mayActAs } from "./shell/clinic.js";
+import { byId } from "./shell/dom.js";
+import { showProblem } from "./shell/messages.js";
+import { startRouter } from "./shell/router.js";
+import { notice } from "./shell/sign-in.js";
 
-async function agreement() {
-  const found = await api("agreement");
-  const percent = (share) => `${Math.round(100 * share)}%`;
-  $("agreed").textContent = !found.eyes ? "No eye has been signed yet." :
-    `The same grade in ${percent(found.same_grade)} of ${found.eyes} signed eyes (95% interval ${found.same_grade_interval.map(percent).join(" to ")}); ` +
-    `QWK ${found.qwk?.toFixed(2) ?? "undefined"}. Of ${found.model_routine} eyes that the model called routine, graders found ${found.model_routine_but_referable} referable.`;
-  $("matrix").replaceChildren(
-    el("tr", {}, el("th"), ...found.matrix.map((_, grade) => el("th", {}, `Model ${grade}`))),
-    ...found.matrix.map((row, grade) => el("tr", {}, el("th", {}, `Grader ${grade}`),
-      ...row.map((count, column) => el("td", { className: column === grade ? "same" : "" }, String(count))))));
+const HEARTBEAT = 5000;
+
+// Finds out that the server is gone or back, or that the session has ended, while nobody is at the page.
+async function heartbeat() {
+  await get("session", {}, { background: true }).then(notice, () => {});
+  setTimeout(heartbeat, HEARTBEAT);
 }
 
-const VIEWS = { capture: capture.refresh, review: review.refresh, agreement };
+addEventListener("unhandledrejection", ({ reason }) => showProblem(reason));
+// The browser would leave the page to show a dropped file.
+for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 
-function route() {
-  const name = Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "capture";
-  for (const view in VIEWS) {
-    $(`view-${view}`).hidden = view !== name;
-    document.querySelector(`nav [href="#${view}"]`).ariaCurrent = view === name ? "page" : null;
-  }
-  say("");
-  return VIEWS[name]();
-}
-
-addEventListener("unhandledrejection", ({ reason }) => say(reason.message));
-addEventListener("hashchange", route);
-$("message").onclick = () => say("");
-route();
-const status = await api("status");
-$("status").textContent = [status.account, status.model, status.policy].filter(Boolean).join(" · ");
-$("layers").hidden = !status.maps;
-if (status.account) Object.assign($("grader"), { value: status.account, readOnly: true });
+await loadClinic();
+notice(clinic.user);
+showAccount();
+byId("setup").textContent = `${clinic.status.model} · policy ${clinic.status.policy}`;
+startRouter(SCREENS.filter(({ role }) => mayActAs(role)));
+setTimeout(heartbeat, HEARTBEAT);
