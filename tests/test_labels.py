@@ -1,5 +1,6 @@
 """What a label table's bytes, headers and values mean."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -206,3 +207,15 @@ def test_a_dataframe_is_read_like_its_table(tmp_path):
     assert [(one.path, one.patient, one.grade) for one in read.examples] == [
         (one.path, one.patient, one.grade) for one in saved.examples
     ]
+
+
+def test_a_zip_is_read_like_its_folder(tmp_path):
+    load(tmp_path / "set", "image,grade\na,0\nb,1", 'scale = "icdr"')
+    dataset = load_dataset(shutil.make_archive(tmp_path / "labels", "zip", tmp_path / "set"))
+    assert (dataset.name, [one.grade for one in dataset.examples]) == ("labels", [0, 1])
+
+
+def test_a_damaged_zip_is_named(tmp_path):
+    (tmp_path / "labels.zip").write_bytes(b"PK")
+    with pytest.raises(DatasetError, match=r"labels\.zip cannot be unpacked"):
+        load_dataset(tmp_path / "labels.zip")

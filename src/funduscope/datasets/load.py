@@ -9,6 +9,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from funduscope.datasets import labels
+from funduscope.datasets.archive import unpacked
 from funduscope.datasets.class_folders import class_folder_rows, refuse_unknown_folders
 from funduscope.datasets.dataset import Dataset, Example
 from funduscope.datasets.description import (
@@ -49,7 +50,8 @@ def load_dataset(source: DatasetSource, scale: str | None = None, *, need_photos
 
     Args:
         source: A label table, a folder that holds one, a folder of class folders, a public set as
-            downloaded, a `dataset.toml`, or a DataFrame whose paths count from the working folder.
+            downloaded, a zip of one of these, a `dataset.toml`, or a DataFrame whose paths count from
+            the working folder.
         scale: What the grades mean. By default what `dataset.toml` or the labels say, else ICDR.
         need_photos: If false, a table stands even where none of its photos is at hand.
     """
@@ -86,6 +88,8 @@ def _parsed(scale: str) -> Scale:
 
 def _described(path: Path) -> tuple[Path, Description]:
     """Where the labels are, and what a `dataset.toml` says of them."""
+    if path.suffix.lower() == ".zip" and path.is_file():
+        path = unpacked(path)
     file, description = (path if path.is_dir() else path.parent) / DESCRIPTION, Description()
     if path.suffix.lower() == ".toml":
         description = read_description(path)
