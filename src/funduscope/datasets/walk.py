@@ -13,24 +13,38 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 
 def walk(folder: Path, visited: set[tuple[int, int]] | None = None) -> Iterator[Path]:
-    """Every file, in natural order. Links are followed, but no folder is entered twice.
+    """Every file, in natural order, at any depth. Links are followed, but no folder is entered twice.
 
     A folder that cannot be listed is yielded like a file, so that the caller can say so.
     """
     visited = set() if visited is None else visited
+    waiting = [(folder, True)]
+    while waiting:
+        path, is_folder = waiting.pop()
+        entries = _entries(path, visited) if is_folder else None
+        if entries is None:
+            yield path
+        else:
+            waiting += reversed(entries)
+
+
+def _entries(folder: Path, visited: set[tuple[int, int]]) -> list[tuple[Path, bool]] | None:
+    """Each entry, and whether it is a folder. There are none on a second visit. None if access fails."""
     try:
         status = folder.stat()
         with os.scandir(folder) as entries:
-            names = sorted((entry.name for entry in entries), key=_natural)
+            kinds = {entry.name: _is_folder(entry) for entry in entries}
     except OSError:
-        yield folder
-        return
+        return None
     identity = status.st_dev, status.st_ino
     if status.st_ino and identity in visited:
-        return
+        return []
     visited.add(identity)
-    for name in names:
-        if os.path.isdir(folder / name):  # noqa: PTH112  (Path.is_dir raises where access is denied)
-            yield from walk(folder / name, visited)
-        else:
-            yield folder / name
+    return [(folder / name, kinds[name]) for name in sorted(kinds, key=_natural)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads in a circle, or to where access is denied
+        return False

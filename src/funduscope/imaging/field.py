@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from funduscope.imaging.mosaic import holds_several_fields
 from funduscope.imaging.photo import Pixels
+from funduscope.imaging.surround import BRIGHTEST_BLACK, Surround, corners_of, find_surround
 
 _THUMBNAIL = 256
-_WHITE = 235
 _RIM = 0.985
 """The outermost ring of a field blends into the surround, so only this share of its radius is kept."""
 
@@ -68,39 +68,38 @@ WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
 
 
 def find_field(pixels: Pixels) -> Field:
-    """Find the retina on a black or white surround. A picture with no surround is all field."""
+    """Find the retina on a black, white or plain surround. A picture with no surround is all field."""
     height, width = pixels.shape[:2]
     scale = min(1.0, _THUMBNAIL / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    red, green, blue = cv2.split(cv2.medianBlur(cv2.resize(pixels, size), 3))
+    thumbnail = cv2.medianBlur(cv2.resize(pixels, size), 3)
+    red, green, blue = cv2.split(thumbnail)
     brightest, darkest = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
-    white = _white_surround(darkest)
-    brightest[white] = 0
+    surround = find_surround(thumbnail, darkest, brightest)
+    brightest[surround.mask] = 0
     rough, black = _rough_hull(brightest)
     if rough is None:
-        return replace(WHOLE_FRAME, one_of_several=holds_several_fields(np.ones(white.shape, bool)))
+        return replace(WHOLE_FRAME, one_of_several=holds_several_fields(np.ones(brightest.shape, bool)))
     # A faint glow often lies around the field. Leave it out only if the edge inside it is sharp all
     # round: where the light fades slowly, what is dim is retina.
-    bright = float(
-        np.percentile(brightest[cv2.fillConvexPoly(np.zeros_like(brightest), rough, 1) > 0][::5], 95)
-    )
+    bright = _quantile(brightest[cv2.fillConvexPoly(np.zeros_like(brightest), rough, 1) > 0][::5], 0.95)
     faint, level, strong = (black + max(3.0, share * (bright - black)) for share in (0.04, 0.12, 0.2))
     tight, tighter = _largest_hull(brightest > level), _largest_hull(brightest > strong)
     areas = [0 if hull is None else cv2.contourArea(hull) for hull in (rough, tight, tighter)]
     if tight is None or areas[1] < 0.88 * areas[0] or areas[2] < 0.988 * areas[1]:
         level, tight = faint, rough
-    field = _refined(pixels, (tight + 0.5) / size, level, bool(white.any()), math.ceil(2 / scale))
+    field = _refined(pixels, (tight + 0.5) / size, level, surround, math.ceil(2 / scale))
     return replace(field, one_of_several=holds_several_fields(brightest > faint))
 
 
 def _rough_hull(brightest: Pixels) -> tuple[NDArray[Any] | None, float]:
     """The outline of all that is brighter than the surround, and the surround's level."""
-    bright = float(np.percentile(brightest[::3, ::3], 98))
+    bright = _quantile(brightest[::3, ::3], 0.98)
     box: Sequence[int] = (0, 0, *brightest.shape[::-1])
     corners, black = None, -1.0
     for _ in range(3):  # added bars can be blacker than the camera's own black, so look again inside
-        level = float(np.median(_corners(brightest, box)))
-        if level <= black or level > min(40, bright / 2):
+        level = _quantile(np.array(corners_of(brightest, box)), 0.5)
+        if level <= black or level > min(BRIGHTEST_BLACK, bright / 2):
             break
         black = level
         corners = _largest_hull(brightest > black + max(3.0, 0.04 * (bright - black)))
@@ -110,26 +109,30 @@ def _rough_hull(brightest: Pixels) -> tuple[NDArray[Any] | None, float]:
     return corners, black
 
 
-def _refined(pixels: Pixels, outline: NDArray[Any], level: float, on_white: bool, reach: int) -> Field:
+def _refined(pixels: Pixels, outline: NDArray[Any], level: float, surround: Surround, reach: int) -> Field:
     """Find the edge to the pixel. The grader notices a shift of one, so framing must not cause any."""
     size = np.array(pixels.shape[1::-1])
     corners = (outline * size).astype(np.int32)
     near = cv2.fillConvexPoly(np.zeros(pixels.shape[:2], np.uint8), corners, 255)
     cv2.polylines(near, [corners], True, 255, 2 * reach)
-    lit = cv2.subtract(near, cv2.inRange(pixels, (0, 0, 0), (int(level),) * 3))
-    if on_white:
-        lit = cv2.subtract(lit, cv2.inRange(pixels, (_WHITE,) * 3, (255,) * 3))
+    lit = cv2.min(near, above(pixels, int(level)))
+    for low, high in surround.colours:
+        lit = cv2.subtract(lit, cv2.inRange(pixels, np.array(low), np.array(high)))
     hull = _largest_hull(lit > 0)
     if hull is None or cv2.contourArea(hull) < 0.95 * cv2.contourArea(corners):
         return Field(outline)
     return Field((hull + 0.5) / size)
 
 
-def _corners(plane: NDArray[Any], box: Sequence[int]) -> NDArray[Any]:
-    """The four values just inside the corners of a box given as x, y, width and height."""
-    x, y, width, height = box
-    dx, dy = min(2, width // 3), min(2, height // 3)
-    return plane[np.ix_([y + dy, y + height - 1 - dy], [x + dx, x + width - 1 - dx])].ravel()
+def above(pixels: Pixels, level: int) -> NDArray[Any]:
+    """Not zero where any channel is above `level`."""
+    return cv2.cvtColor(cv2.threshold(pixels, level, 255, cv2.THRESH_BINARY)[1], cv2.COLOR_RGB2GRAY)
+
+
+def _quantile(values: NDArray[Any], share: float) -> float:
+    """NumPy's own imports its masked arrays, which takes longer than finding ten fields."""
+    ordered = np.sort(values, None, kind="stable")
+    return float(np.interp(share * (len(ordered) - 1), np.arange(len(ordered)), ordered))
 
 
 def _largest_hull(lit: NDArray[np.bool_]) -> NDArray[Any] | None:
@@ -140,16 +143,3 @@ def _largest_hull(lit: NDArray[np.bool_]) -> NDArray[Any] | None:
     if largest is None or cv2.contourArea(largest) < 0.02 * opened.size:
         return None
     return cv2.convexHull(largest).reshape(-1, 2)
-
-
-def _white_surround(darkest: Pixels) -> NDArray[np.bool_]:
-    """White that fills the corners of the picture. A burnt-out retina is white too, but is round."""
-    white = (darkest > _WHITE).astype(np.uint8)
-    if not white.any():
-        return white.astype(bool)
-    _, regions = cv2.connectedComponents(white)
-    corners = _corners(regions, cv2.boundingRect((darkest > 20).astype(np.uint8)))
-    if np.count_nonzero(corners) < 3:
-        return np.zeros(white.shape, bool)
-    surround = np.isin(regions, corners[corners > 0]).astype(np.uint8)
-    return cv2.dilate(surround, np.ones((3, 3), np.uint8)).astype(bool)

@@ -1,86 +1,109 @@
 """Decoding ordinary picture files."""
 
 import io
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
-import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
 from funduscope.errors import PhotoError
-from funduscope.imaging.arrays import as_rgb8
-from funduscope.imaging.photo import CUT_SHORT, MAX_PIXELS, TOO_MANY_PIXELS, Photo, Pixels, check_size
+from funduscope.imaging.arrays import as_rgb8, reduced
+from funduscope.imaging.colour import cmyk_to_srgb, find_profile, profile_of, to_srgb
+from funduscope.imaging.formats import extension_of
+from funduscope.imaging.frames import END_OF_JPEG, photo_frames
+from funduscope.imaging.photo import CUT_SHORT, Photo, Pixels, check_size
+from funduscope.imaging.samples import read_samples
 from funduscope.imaging.tags import exif_tags
 
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
+_PLUGINS = {
+    "JPEG": "Jpeg",
+    "PNG": "Png",
+    "TIFF": "Tiff",
+    "BMP": "Bmp",
+    "GIF": "Gif",
+    "PPM": "Ppm",
+    "WEBP": "WebP",
+    "JPEG2000": "Jpeg2K",
+    "AVIF": "Avif",
+}
+_NO_PICTURE = "The file is damaged or is no picture of a supported kind, such as JPEG."
+_ORIENTATION = ExifTags.Base.Orientation
 
-if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit lies below ours
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+def _opener(data: bytes) -> Callable[..., Any]:
+    """`Image.open` has a limit on pixels that lies below ours, and that only the host program may change."""
+    if extension_of(data) == ".heic":
+        try:
+            from pillow_heif import HeifImageFile
+        except ImportError as error:
+            raise PhotoError("This HEIC file needs a decoder: pip install pillow-heif") from error
+        return HeifImageFile
+    for name, plugin in _PLUGINS.items():
+        import_module(f"PIL.{plugin}ImagePlugin")
+        opener, accepts = Image.OPEN[name]
+        if accepts and accepts(data[:16]) is True:
+            return opener
+    raise PhotoError(_NO_PICTURE)
 
 
-def decode_raster(data: bytes, min_side: int | None, frame: int) -> Photo:
-    stream = io.BytesIO(data)
+def open_raster(data: bytes) -> Any:
+    """A Pillow image of which only the header has been read."""
     try:
-        image: Image.Image = Image.open(stream, formats=_FORMATS)
-    except Image.DecompressionBombError as error:
-        raise PhotoError(TOO_MANY_PIXELS) from error
-    except UnidentifiedImageError as error:
-        raise PhotoError("The file is damaged or is no picture of a supported kind, such as JPEG.") from error
+        return _opener(data)(io.BytesIO(data))
+    except SyntaxError as error:
+        raise PhotoError(_NO_PICTURE) from error
+
+
+def decode_raster(data: bytes, min_side: int | None, frame: int, profile: bytes | None = None) -> Photo:
+    """`profile` takes the place of the file's own."""
+    image = open_raster(data)
+    check_size(*image.size)
+    frames = photo_frames(open_raster(data), data) if getattr(image, "is_animated", False) else [0]
+    image.seek(frames[frame])
     size = image.size
-    # Further pages are further photos, but those under half the size are previews.
-    pages = [0]
-    if image.format == "TIFF":
-        pages = [page.tell() for page in ImageSequence.Iterator(image) if 2 * page.width > size[0]]
-        image.seek(pages[frame])
-        size = image.size
-    check_size(*size, len(pages))
+    check_size(*size, len(frames))
     # libjpeg fills in what is missing from a file padded with zeros, so look for the end marker.
-    if image.format in ("JPEG", "MPO") and data.rfind(b"\xff\xd9") < stream.tell():
+    if image.format in ("JPEG", "MPO") and data.rfind(END_OF_JPEG) < image.fp.tell():
         raise PhotoError(CUT_SHORT)
-    if _is_deep(image):
-        image = _decode_deep(image, data, pages[frame])
-    elif min_side:
-        image.draft(None, (min_side, min_side))
-    image.load()
-    if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-        size = size[1], size[0]
-    return Photo(from_pillow(image), size, len(pages), exif_tags(image.getexif()))
+    if image.format in ("BMP", "JPEG2000"):
+        profile = profile or find_profile(data)
+    if found := read_samples(image, data):
+        samples, is_upright = found
+        exif = Image.Image.getexif(image)  # a PNG's own method would decode it again
+        pixels = reduced(as_rgb8(samples), min_side)
+        pixels = to_srgb(pixels if is_upright else _upright(pixels, exif), profile or profile_of(image, exif))
+    else:
+        if min_side:
+            image.draft(None, (min_side, min_side))
+        pixels, exif = from_pillow(image, min_side, profile), image.getexif()
+    if image.format != "TIFF":  # whose size Pillow gives as displayed
+        size = displayed_size(size, exif)
+    return Photo(pixels, size, len(frames), exif_tags(exif))
 
 
-def from_pillow(image: Image.Image) -> Pixels:
-    """An image of any mode as it is displayed. The caller's image is left as it is."""
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    if image.mode == "CMYK" and image.info.get("icc_profile"):
-        from PIL import ImageCms
+def displayed_size(size: tuple[int, int], exif: Image.Exif) -> tuple[int, int]:
+    return (size[1], size[0]) if exif.get(_ORIENTATION) in (5, 6, 7, 8) else size
 
-        profile = io.BytesIO(image.info["icc_profile"])
-        image = (
-            ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
-            or image
-        )
+
+def from_pillow(image: Image.Image, min_side: int | None = None, profile: bytes | None = None) -> Pixels:
+    """An image of any mode as it is displayed, in sRGB. The caller's image is left as it is."""
+    profile = profile or profile_of(image, image.getexif())
+    image.load()  # which turns a TIFF upright, and takes its orientation away
+    exif = image.getexif()
+    if image.mode == "CMYK":
+        image, profile = cmyk_to_srgb(image, profile), None
     if image.mode == "La":
         image = image.convert("LA")
     if image.mode not in ("RGB", "RGBA") and not image.mode.startswith(("I", "F")):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    return as_rgb8(np.asarray(image))
+    return to_srgb(_upright(reduced(as_rgb8(np.asarray(image)), min_side), exif), profile)
 
 
-def _is_deep(image: Image.Image) -> bool:
-    """Pillow keeps only the upper byte of 16-bit colour, which turns a 12-bit photo black."""
-    if image.format == "TIFF":
-        return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 1)) > 8)
-    if image.format == "PNG":
-        return ";16" in str(getattr(image, "tile", ""))
-    return image.format == "JPEG2000"
-
-
-def _decode_deep(header: Image.Image, data: bytes, page: int) -> Image.Image:
-    found, pages = cv2.imdecodemulti(
-        np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1)
-    )
-    if not found:
-        raise PhotoError(CUT_SHORT)
-    image = Image.fromarray(cv2.cvtColor(as_rgb8(pages[0]), cv2.COLOR_BGR2RGB))
-    if header.format == "PNG" and "exif" in header.info:  # OpenCV turns a TIFF upright itself
-        image.info["exif"] = header.info["exif"]
-    return image
+def _upright(pixels: Pixels, exif: Image.Exif) -> Pixels:
+    if exif.get(_ORIENTATION, 1) == 1:
+        return pixels
+    image = Image.fromarray(pixels)
+    image.getexif()[_ORIENTATION] = exif[_ORIENTATION]
+    return np.asarray(ImageOps.exif_transpose(image))

@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from funduscope.errors import PhotoError, UsageError
-from funduscope.imaging.arrays import as_rgb8, refuse_bgr
+from funduscope.imaging.arrays import as_rgb8, reduced, refuse_bgr
 from funduscope.imaging.formats import extension_of
 from funduscope.imaging.photo import CUT_SHORT, MAX_BYTES, Photo, Source, check_size
-from funduscope.imaging.raster import decode_raster, from_pillow
+from funduscope.imaging.raster import decode_raster, displayed_size, from_pillow
+from funduscope.imaging.tags import exif_tags
 
 _TOO_LARGE = f"The file is larger than {MAX_BYTES // 10**6} MB, which is the limit."
 
@@ -39,7 +40,7 @@ def read_photo(source: Source, min_side: int | None = None, frame: int = 0) -> P
         pixels = as_rgb8(source)
         check_size(*pixels.shape[:2])
         refuse_bgr(pixels)
-        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+        return Photo(reduced(pixels, min_side), (pixels.shape[1], pixels.shape[0]))
     if isinstance(source, str | os.PathLike):
         source = read_file(source)
     if not isinstance(source, bytes | Image.Image):
@@ -50,6 +51,8 @@ def read_photo(source: Source, min_side: int | None = None, frame: int = 0) -> P
         return _decode(source, min_side, frame)
     except PhotoError:
         raise
+    except Image.DecompressionBombError as error:
+        raise PhotoError("The picture has more pixels than Pillow reads in this format.") from error
     except MemoryError as error:
         raise PhotoError("There is not enough memory for this picture.") from error
     except UsageError as error:
@@ -61,8 +64,8 @@ def read_photo(source: Source, min_side: int | None = None, frame: int = 0) -> P
 def _decode(source: bytes | Image.Image, min_side: int | None, frame: int) -> Photo:
     if isinstance(source, Image.Image):
         check_size(*source.size)
-        pixels = from_pillow(source)
-        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+        pixels, exif = from_pillow(source, min_side), source.getexif()
+        return Photo(pixels, displayed_size(source.size, exif), tags=exif_tags(exif))
     if not source:
         raise PhotoError("The file is empty.")
     if len(source) > MAX_BYTES:
