@@ -132,7 +132,8 @@ def test_a_photo_keeps_its_result(screener, photo, reference, way):
         read = read_photo(source)
         assert read.size == photo.shape[1::-1]
         assert np.abs(read.pixels.astype(int) - photo).mean() < 3
-    assert found.severity == pytest.approx(reference.severity, abs=0.3)
+    # 256 colours are no faithful copy: their steps look like lesions.
+    assert found.severity == pytest.approx(reference.severity, abs=0.5 if way == "palette" else 0.3)
 
 
 def test_a_dark_photo_stays_dark_in_16_bits(photo):

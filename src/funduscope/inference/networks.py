@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from funduscope.domain.findings import Findings, Marks, Quality
 from funduscope.errors import ModelError, PhotoError
-from funduscope.imaging.photo import Source, Tags
+from funduscope.imaging.photo import Source
 from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
-from funduscope.imaging.read import read_file
+from funduscope.imaging.read import read_file, tags_of_unreadable
+from funduscope.imaging.tags import Tags
 from funduscope.inference.gate import View, gate_input, judge
 from funduscope.inference.grader import interpret
 from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile
@@ -77,7 +78,8 @@ class Networks:
             )
             return Examined(findings, tags, digest, marks, pictures)
         except PhotoError as error:
-            return Examined(Findings.unreadable(str(error), self.card.label), sha256=digest)
+            findings = Findings.unreadable(str(error), self.card.label)
+            return Examined(findings, tags_of_unreadable(photo), digest)
 
     def overlay(self, photo: Source, frame: int, longest: int) -> bytes:
         """A JPEG of one frame with its lesions outlined. Neither gate nor grader runs."""
