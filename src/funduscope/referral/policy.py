@@ -3,11 +3,12 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field
 
+from funduscope.domain.grounds import Decision, Ground, GroundCode
 from funduscope.domain.record import Record
 from funduscope.errors import PolicyError
 
@@ -15,11 +16,26 @@ DEFAULT = "ico-high"
 _SHIPPED = Path(__file__).parent / "policies"
 
 
-class Outcome(Record):
-    decision: Literal["routine", "refer", "urgent"]
+class _Action(Record):
+    decision: Decision
     days: int = Field(ge=0, le=1826, strict=True)
     code: str | None = None
     """The programme's own name for the finding, such as R2."""
+
+    def ground(self, code: GroundCode, **parameters: Any) -> Ground:
+        return Ground(code=code, decision=self.decision, days=self.days, label=self.code, **parameters)
+
+
+class Outcome(_Action):
+    decision: Literal["routine", "refer", "urgent"]
+
+
+class Borderline(_Action):
+    decision: Literal["borderline"] = "borderline"
+
+
+class Retake(_Action):
+    decision: Literal["retake"] = "retake"
 
 
 class Referral(Outcome):
@@ -27,10 +43,15 @@ class Referral(Outcome):
 
 
 class Rule(Outcome):
-    """Applies to an eye with this grade, this edema risk, or both."""
+    """Applies to an eye with this grade, this edema risk, and this decimal acuity or worse, if given."""
 
     grade: int | None = Field(None, ge=0, le=4, strict=True)
     edema: int | None = Field(None, ge=0, le=2, strict=True)
+    acuity: float | None = Field(None, gt=0, le=2)
+
+    def fits(self, grade: int, edema: int | None, acuity: float | None) -> bool:
+        sees_poorly = self.acuity is None or (acuity is not None and acuity <= self.acuity)
+        return self.grade in (None, grade) and self.edema in (None, edema) and sees_poorly
 
 
 class Policy(Record):
@@ -50,9 +71,16 @@ class Policy(Record):
     symptoms: Outcome = Outcome(decision="refer", days=30)
     laser: Outcome = Outcome(decision="refer", days=90)
     pregnancy: Outcome = Outcome(decision="refer", days=30)
+    borderline: Borderline = Borderline(days=90)
+    """When to photograph again an eye that is too close to call, if no grader settles it."""
+    earlier_severe: Referral = Referral(decision="refer", days=90)
+    """For an eye that was once signed as grade 3 or 4."""
+    other_cause: Referral = Referral(decision="refer", days=30)
+    photograph_again: Retake = Retake(days=30)
+    treated_stable: Outcome = Outcome(decision="routine", days=180)
 
-    def matching(self, grade: int, edema: int | None) -> list[Rule]:
-        return [rule for rule in self.rules if rule.grade in (None, grade) and rule.edema in (None, edema)]
+    def matching(self, grade: int, edema: int | None, acuity: float | None = None) -> list[Rule]:
+        return [rule for rule in self.rules if rule.fits(grade, edema, acuity)]
 
     @pydantic.model_validator(mode="after")
     def _complete_and_safe(self) -> Self:

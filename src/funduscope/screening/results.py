@@ -9,7 +9,7 @@ def result_of(examined: Examined) -> Result:
     findings, tags = examined.findings, examined.tags
     decision, reason = decide(findings)
     return Result(
-        patient=tags.patient,
+        patient=tags.patient.id if tags.patient else None,
         eye=tags.eye,
         status=findings.status,
         grade=findings.grade,
@@ -22,9 +22,9 @@ def result_of(examined: Examined) -> Result:
         probabilities=findings.probabilities,
         other_findings=findings.other,
         sha256=examined.sha256,
-        name=tags.name,
-        taken=tags.taken,
-        study=tags.study,
+        name=tags.person.name,
+        taken=next(iter(tags.dates), None),
+        study=tags.dicom.study_uid if tags.dicom else None,
         apparent_eye=findings.quality.apparent_eye,
         p_ungradable=findings.quality.p_ungradable,
         findings=findings,

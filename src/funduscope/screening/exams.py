@@ -1,0 +1,138 @@
+"""The one place where photos become exams."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from funduscope.domain.exam import Exam
+from funduscope.domain.flags import Flag
+from funduscope.domain.history import History
+from funduscope.domain.patient import Detail, Patient, PatientId, Person
+from funduscope.domain.photo import FiledPhoto, Filing
+from funduscope.domain.scales import Eye
+from funduscope.domain.statements import Statement
+
+
+@dataclass(eq=False)
+class _Visit:
+    """The photos of one person on one day, on their way to being an exam."""
+
+    patient: PatientId | None
+    date: datetime.date
+    photos: list[FiledPhoto] = field(default_factory=list)
+    person: Person = field(default_factory=Person)
+    disputed: tuple[Detail, ...] = ()
+    kept_apart: list[FiledPhoto] = field(default_factory=list)
+    may_be_anothers: bool = False
+
+
+def into_exams(photos: Iterable[FiledPhoto], statements: Iterable[Statement] = ()) -> list[Exam]:
+    """One exam for each patient and day, and one for each photo of nobody, in the order first seen.
+
+    Which photos share an exam does not depend on their order.
+
+    Args:
+        photos: Filed by `screening.filing.file_photo`.
+        statements: What is known of patients apart from any photo, such as a table's other rows.
+    """
+    photos = list(photos)
+    visits = _visits(photos)
+    _mark_photos_kept_apart(visits)
+    shared = _filed_twice(photos)
+    unattached = [*statements, *(photo.stated for photo in photos if photo.filing.conflicts)]
+    by_id: dict[str, list[Statement]] = defaultdict(list)
+    for statement in unattached:
+        if statement.patient:
+            by_id[statement.patient.key[0]].append(statement)
+    return [_exam(visit, by_id[visit.patient.key[0]] if visit.patient else [], shared) for visit in visits]
+
+
+def may_belong(filing: Filing, patient: PatientId, date: datetime.date) -> bool:
+    """Whether a photo that is filed elsewhere may be part of this patient's exam of this day.
+
+    It may if its name or a conflict points to the patient, or if it has their id and day, and was
+    kept apart only for a missing issuer or for another name, birth date or sex.
+    """
+    if any(candidate.may_be(patient) for candidate in filing.candidates):
+        return True
+    return bool(filing.patient and filing.patient.may_be(patient) and filing.date == date)
+
+
+def _visits(photos: Sequence[FiledPhoto]) -> list[_Visit]:
+    """Under one id, photos stay together if they contradict the very same descriptions of a person."""
+    described: dict[PatientId | None, set[Person]] = defaultdict(set)
+    for photo in photos:
+        described[photo.filing.patient].add(photo.filing.person)
+    visits: dict[object, _Visit] = {}
+    for index, photo in enumerate(photos):
+        filing = photo.filing
+        if filing.patient is None:
+            visits[index] = _Visit(None, filing.date, [photo])
+            continue
+        everyone = described[filing.patient]
+        strangers = _contradicted(filing.person, everyone)
+        key = filing.patient, strangers, filing.date
+        if key not in visits:
+            alike = [one for one in everyone if _contradicted(one, everyone) == strangers]
+            disputed = {detail for one in everyone for other in everyone for detail in one.differences(other)}
+            visits[key] = _Visit(
+                filing.patient, filing.date, person=_fullest(alike), disputed=tuple(sorted(disputed))
+            )
+        visits[key].photos.append(photo)
+    return list(visits.values())
+
+
+def _contradicted(person: Person, everyone: Iterable[Person]) -> frozenset[Person]:
+    return frozenset(other for other in everyone if person.differences(other))
+
+
+def _fullest(descriptions: Iterable[Person]) -> Person:
+    return Person.described_by(sorted(descriptions, key=lambda one: (-len(one.name or ""), one.name or "")))
+
+
+def _mark_photos_kept_apart(visits: Sequence[_Visit]) -> None:
+    by_id: dict[str, list[_Visit]] = defaultdict(list)
+    for visit in visits:
+        if visit.patient:
+            by_id[visit.patient.key[0]].append(visit)
+    for visit in visits:
+        for photo in visit.photos:
+            ids = {one.key[0] for one in (photo.filing.patient, *photo.filing.candidates) if one}
+            for other in (other for id_ in ids for other in by_id.get(id_, ()) if other is not visit):
+                if other.patient and may_belong(photo.filing, other.patient, other.date):
+                    other.kept_apart.append(photo)
+                    visit.may_be_anothers = True
+
+
+def _filed_twice(photos: Iterable[FiledPhoto]) -> set[str]:
+    """The hashes of photos that stand under two patients, eyes or days."""
+    places: dict[str, set[tuple[PatientId, Eye | None, datetime.date]]] = defaultdict(set)
+    for photo in photos:
+        if photo.sha256 and photo.filing.patient and photo.findings.status != "unreadable":
+            places[photo.sha256].add((photo.filing.patient, photo.eye, photo.filing.date))
+    return {sha256 for sha256, found in places.items() if len(found) > 1}
+
+
+def _exam(visit: _Visit, same_id: Iterable[Statement], shared: set[str]) -> Exam:
+    said = [photo.stated for photo in visit.photos]
+    said += [statement for statement in same_id if _is_about(statement, visit)]
+    flags = [Flag(code="conflict", detail=detail) for detail in visit.disputed]
+    if visit.kept_apart or visit.may_be_anothers:
+        flags.append(Flag(code="kept_apart"))
+    if any(photo.sha256 in shared for photo in visit.photos):
+        flags.append(Flag(code="same_photo"))
+    language = next((statement.language for statement in said if statement.language), None)
+    return Exam(
+        patient=Patient(id=visit.patient, person=visit.person, language=language) if visit.patient else None,
+        date=visit.date,
+        photos=tuple(visit.photos),
+        history=History.combined(statement.history for statement in said if statement.history),
+        kept_apart=tuple(photo.findings for photo in visit.kept_apart),
+        flags=tuple(flags),
+    )
+
+
+def _is_about(statement: Statement, visit: _Visit) -> bool:
+    is_theirs = statement.patient and visit.patient and statement.patient.may_be(visit.patient)
+    return bool(is_theirs) and statement.date in (None, visit.date)
