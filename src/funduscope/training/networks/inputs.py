@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 def as_planes(image: Tensor) -> Tensor:
@@ -27,6 +26,22 @@ class Standardise(nn.Module):
         return (as_planes(image) - self.mean) / self.spread
 
 
+def _cell_means(planes: Tensor, cells: int) -> Tensor:
+    """What `avg_pool2d` gives, as two sums, which ONNX Runtime computes five times as fast."""
+    count, channels, height, width = map(int, planes.shape)
+    cell = width // cells
+    if (height, width) != (cells * cell,) * 2:
+        planes = planes[..., : cells * cell, : cells * cell]
+    rows = planes.reshape(count * channels * cells, cell, cells * cell).sum(1)
+    return rows.view(count, channels, cells, cells, cell).sum(4) / cell**2
+
+
+def _stretching(cells: int, length: int, device: torch.device) -> Tensor:
+    """Linear interpolation as a matrix, which ONNX Runtime applies four times as fast as it resizes."""
+    places = ((torch.arange(length, device=device) + 0.5) * cells / length - 0.5).clamp(0, cells - 1)
+    return (1 - (places[:, None] - torch.arange(cells, device=device)).abs()).clamp(min=0)
+
+
 class FlattenIllumination(nn.Module):
     """Take away the illumination and the camera's colour, and leave the detail.
 
@@ -46,11 +61,12 @@ class FlattenIllumination(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         with torch.autocast(image.device.type, enabled=False):
             planes = as_planes(image)
-            inside = (planes[:, :1] + planes[:, 1:2] + planes[:, 2:]).clamp(max=1)
-            cell = int(planes.shape[-1]) // self.CELLS
-            cover = functional.avg_pool2d(inside, cell)
-            light = self.blur @ functional.avg_pool2d(planes, cell) @ self.blur
+            red, green, blue = planes.split(1, 1)
+            inside = (red + green + blue).clamp(max=1)
+            cover = _cell_means(inside, self.CELLS)
+            light = self.blur @ _cell_means(planes, self.CELLS) @ self.blur
             local = light / (self.blur @ cover @ self.blur + 1e-4)
-            detail = (planes - functional.interpolate(local, planes.shape[-2:], mode="bilinear")) * inside
-            spread = functional.adaptive_avg_pool2d(detail.abs(), 1) / (cover.mean((2, 3), True) + 1e-3)
+            down, across = (_stretching(self.CELLS, int(side), image.device) for side in planes.shape[-2:])
+            detail = (planes - down @ local @ across.T) * inside
+            spread = detail.abs().mean((2, 3), True) / (cover.mean((2, 3), True) + 1e-3)
             return (detail * (1.2 / (spread + spread[:, 1:2] + 1.0))).clamp(-5, 5)

@@ -7,12 +7,23 @@ from torch.nn import functional
 from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
-from funduscope.training.networks.inputs import FlattenIllumination, as_planes
+from funduscope.training.networks.inputs import FlattenIllumination
 from funduscope.training.recipe import Recipe
 
 
 def _mirrored(pictures: Tensor, which: Tensor) -> Tensor:
     return torch.where(which.view(-1, *[1] * (pictures.ndim - 1)), pictures.flip(-1), pictures)
+
+
+def _columns(image: Tensor) -> Tensor:
+    """Every picture's columns in turn, as (N x W) x 3 x H. ONNX Runtime is quick at moving whole ones."""
+    return image.permute(0, 2, 3, 1).flatten(0, 1)
+
+
+def _mirrored_images(image: Tensor, which: Tensor) -> Tensor:
+    count, _, width, _ = map(int, image.shape)
+    order = _mirrored(torch.arange(count * width, device=image.device).view(count, width), which)
+    return _columns(image)[order].permute(0, 3, 1, 2)
 
 
 class Screening(Network):
@@ -39,21 +50,21 @@ class Screening(Network):
         """
         if self.training or not (self.mirror or self.canonical):
             return super().forward(image)
-        planes = self.flatten(image)
         if self.mirror:
+            planes = self.flatten(image)
             plain, mirrored = (
                 self.head({"map": self.backbone(view)[-1]}) for view in (planes, planes.flip(3))
             )
             mirrored["evidence"] = mirrored["evidence"].flip(2)
             return {name: (plain[name] + mirrored[name]) / 2 for name in plain}
         turn = self.turned(image)
-        outputs = self.head({"map": self.backbone(_mirrored(planes, turn))[-1]})
+        outputs = self.head(self.trunk(_mirrored_images(image, turn)))
         return outputs | {"evidence": _mirrored(outputs["evidence"], turn)}
 
     def turned(self, image: Tensor) -> Tensor:
         if self.mirror or not self.canonical:
             return super().turned(image)
-        columns = as_planes(image)[:, 1].sum(1)
+        columns = _columns(image)[:, 1].float().sum(1).view(int(image.shape[0]), -1)
         return (columns * torch.linspace(-1, 1, int(image.shape[2]), device=image.device)).sum(1) < 0
 
     def trunk(self, image: Tensor) -> Tensors:
