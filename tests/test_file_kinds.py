@@ -14,11 +14,11 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
 from funduscope.datasets.walk import walk
+from funduscope.domain.tags import Tags
 from funduscope.errors import PhotoError
 from funduscope.imaging.field import find_field
 from funduscope.imaging.formats import holds_no_photo, is_clutter, is_photo
 from funduscope.imaging.read import read_photo
-from funduscope.imaging.tags import Tags
 
 FIRST, SECOND = drawn_eye(1), drawn_eye(2, grade=4)
 GREY = FIRST[..., 0].copy()

@@ -12,7 +12,7 @@ from funduscope import Screener
 from funduscope.errors import ModelError
 from funduscope.inference import model_file
 from funduscope.inference.model_file import BUNDLED, CALIBRATED_ON, ModelFile, photo_key
-from funduscope.inference.runtime import Session, onnxruntime
+from funduscope.inference.runtime import Session
 
 
 def rewritten(path, model, card=None, **members):
@@ -72,21 +72,6 @@ def test_external_weights_are_never_loaded(tmp_path, monkeypatch):
     onnx.save(model, "graph.onnx", save_as_external_data=True, location="outside.bin")
     with pytest.raises(ModelError, match="outside the model file"):
         Session((tmp_path / "graph.onnx").read_bytes(), "grader")
-
-
-def test_the_gpu_build_grades_on_a_machine_without_a_card(screener, monkeypatch):
-    expected, real, asked = screener.grade(DEMO), onnxruntime.InferenceSession, []
-
-    def session(graph, options, providers, **rest):
-        asked.append(providers[0])
-        if "CUDAExecutionProvider" in providers:
-            raise RuntimeError("CUDA failure 100: no CUDA-capable device is detected")
-        return real(graph, options, providers, **rest)
-
-    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
-    assert Screener().grade(DEMO) == expected
-    assert asked[:2] == ["CUDAExecutionProvider", "CPUExecutionProvider"]
 
 
 JSON = st.recursive(

@@ -14,9 +14,10 @@ from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8, reduced
 from funduscope.imaging.colour import ADOBE_RGB, DISPLAY_P3, to_srgb
-from funduscope.imaging.dicom_header import class_of, is_other_object, parsed, tags_of
+from funduscope.imaging.dicom_header import class_of, is_other_object, parsed
 from funduscope.imaging.photo import Photo, Pixels, check_size
 from funduscope.imaging.raster import decode_raster, open_raster
+from funduscope.imaging.tags import dicom_tags
 
 _NAMED_SPACES = {"ADOBERGB": ADOBE_RGB, "DISPLAYP3": DISPLAY_P3}
 
@@ -25,7 +26,7 @@ def decode_dicom(data: bytes, min_side: int | None, frame: int) -> Photo:
     with parsed(io.BytesIO(data)) as dataset:
         if "PixelData" not in dataset:
             raise PhotoError(_why_no_picture(dataset, data))
-        tags, stored = tags_of(dataset), as_pixel_options(dataset)
+        tags, stored = dicom_tags(dataset), as_pixel_options(dataset)
         syntax = dataset.file_meta.setdefault("TransferSyntaxUID", _bare_syntax(dataset)).value
         profile = dataset.get("ICCProfile") or _NAMED_SPACES.get(str(dataset.get("ColorSpace")))
     size = stored["columns"], stored["rows"]

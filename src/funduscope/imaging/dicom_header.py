@@ -1,32 +1,17 @@
 """Parsing DICOM, and telling photos from the other objects that an eye clinic's devices store."""
 
+import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, BinaryIO
 
 import pydicom
 from pydicom import uid
 
-from funduscope.domain.findings import Modality
-from funduscope.imaging.tags import Tags, dicom_tags
-
 _PARSING = threading.RLock()
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _OCT = (uid.OphthalmicTomographyImageStorage, uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage)
-_CLASSES: dict[str, Modality] = {
-    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage: "wide_field",
-    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage: "wide_field",
-    **dict.fromkeys(_OCT, "oct"),
-}
-_IMAGE_TYPES: dict[str, Modality] = {
-    "REDFREE": "red_free",
-    "RED": "single_colour",
-    "BLUE": "single_colour",
-    "FA": "angiogram",
-    "ICG": "angiogram",
-}
 
 
 @contextmanager
@@ -36,20 +21,15 @@ def parsed(file: BinaryIO, **options: Any) -> Iterator[pydicom.Dataset]:
     That value may be a patient's name. The host program's own setting is put back afterwards.
     """
     file.seek(0)
-    if file.read(4) != b"DICM":  # which some writers keep when they leave the preamble out
-        file.seek(0)
+    if file.read(4) == b"DICM":  # which some writers keep when they leave the preamble out
+        file = io.BytesIO(file.read())
+    file.seek(0)
     with _PARSING, pydicom.config.disable_value_validation():
         yield pydicom.dcmread(file, force=True, **options)
 
 
 def class_of(dataset: pydicom.Dataset) -> str:
     return str(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")
-
-
-def tags_of(dataset: pydicom.Dataset) -> Tags:
-    kinds = [_IMAGE_TYPES.get(value) for value in list(dataset.get("ImageType") or ())[3:4]]
-    other_modality = _CLASSES.get(class_of(dataset)) or next(iter(kinds), None)
-    return replace(dicom_tags(dataset), other_modality=other_modality)
 
 
 def is_other_object(file: BinaryIO) -> bool:

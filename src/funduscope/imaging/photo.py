@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 from PIL import Image
 
+from funduscope.domain.tags import Tags
 from funduscope.errors import PhotoError
-from funduscope.imaging.tags import Tags
 
 Pixels: TypeAlias = NDArray[Any]
 """An 8-bit RGB picture, height x width x 3."""

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from funduscope.domain.tags import Tags
 from funduscope.errors import PhotoError, UsageError
 from funduscope.imaging.arrays import as_rgb8, reduced, refuse_bgr
 from funduscope.imaging.formats import extension_of
 from funduscope.imaging.photo import CUT_SHORT, MAX_BYTES, Photo, Source, check_size
 from funduscope.imaging.raster import decode_raster, displayed_size, from_pillow
-from funduscope.imaging.tags import Tags, exif_tags
+from funduscope.imaging.tags import dicom_tags, exif_tags
 
 _TOO_LARGE = f"The file is larger than {MAX_BYTES // 10**6} MB, which is the limit."
 
@@ -66,13 +67,13 @@ def read_photo(source: Source, min_side: int | None = None, frame: int = 0) -> P
 def tags_of_unreadable(source: Source) -> Tags:
     """What a DICOM file's header says though its pixels are lost, so that its patient hears of it."""
     if isinstance(source, bytes) and extension_of(source) == ".dcm":
-        from funduscope.imaging.dicom_header import is_other_object, parsed, tags_of
+        from funduscope.imaging.dicom_header import is_other_object, parsed
 
         file = io.BytesIO(source)
         with suppress(Exception), parsed(file, stop_before_pixels=True) as header:
             # A header that ends before the picture's size may end within the patient's id.
             if "Rows" in header and not is_other_object(file):
-                return tags_of(header)
+                return dicom_tags(header)
     return Tags()
 
 

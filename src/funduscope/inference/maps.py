@@ -1,5 +1,6 @@
 """Probability maps, landmarks and lesion counts, in the photo's own pixels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from funduscope.datasets.masks import LESIONS
 from funduscope.domain.findings import Marks
-from funduscope.imaging.field import Field
+from funduscope.imaging.arrays import reduced
+from funduscope.imaging.field import Field, above
 from funduscope.imaging.photo import Photo, Pixels, Source
 from funduscope.imaging.preprocessing import read_field
 from funduscope.imaging.read import read_photo
@@ -72,8 +74,9 @@ class Mapper:
 
     def _find(self, photo: Photo, field: Field) -> _Found:
         side = self.settings.size
-        square = field.cut_out(photo.pixels, side)
-        outputs, inside = self.session({"image": square}), cv2.inRange(square, (0, 0, 0), (0, 0, 0)) == 0
+        enough = math.ceil(side * min(photo.size) / field.diameter(photo.size))
+        square = field.cut_out(reduced(photo.pixels, max(side, enough)), side)
+        outputs, inside = self.session({"image": square}), above(square, 0) > 0
         chances = dict(zip(DETAILS, outputs["details"], strict=True))
         chances["disc"] = cv2.resize(outputs["disc"], (side, side))
         maps = {kind: _as_bytes(chance, inside) for kind, chance in chances.items()}

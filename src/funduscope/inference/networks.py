@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funduscope.domain.findings import Findings, Marks, Quality
+from funduscope.domain.tags import Tags
 from funduscope.errors import ModelError, PhotoError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
 from funduscope.imaging.read import read_file, tags_of_unreadable
-from funduscope.imaging.tags import Tags
 from funduscope.inference.gate import View, gate_input, judge
 from funduscope.inference.grader import interpret
 from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile

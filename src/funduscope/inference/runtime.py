@@ -3,23 +3,40 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
 from numpy.typing import NDArray
 
 from funduscope.errors import ModelError
+from funduscope.inference.notices import say_once
 
 onnxruntime.disable_telemetry_events()  # Windows builds also report through the system's tracing
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_GPU_FAILS = (
+    "The GPU cannot be used, so the CPU grades. Check that `nvidia-smi` shows a card with free memory, "
+    "and that the CUDA and cuDNN libraries for onnxruntime-gpu are installed."
+)
+_GPU_BUILD_HIDDEN = (
+    "The GPU cannot be used, so the CPU grades: onnxruntime was installed over onnxruntime-gpu. "
+    "Uninstall both, then install onnxruntime-gpu alone."
+)
 
 
 def _open(graph: bytes, options: Any) -> Any:
     """On CUDA where that works. The GPU build also runs on machines with no card, or a full one."""
-    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+    offered, session = _CUDA in onnxruntime.get_available_providers(), None
+    if offered:
         with suppress(Exception):
-            providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
-            return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
+            session = onnxruntime.InferenceSession(graph, options, [_CUDA, _CPU], enable_fallback=False)
+    session = session or onnxruntime.InferenceSession(graph, options, [_CPU], enable_fallback=False)
+    if offered and _CUDA not in session.get_providers():
+        say_once(_GPU_FAILS)
+    elif not offered and any(Path(onnxruntime.__file__).parent.glob("capi/*providers_cuda*")):
+        say_once(_GPU_BUILD_HIDDEN)
+    return session
 
 
 class Session:

@@ -10,6 +10,7 @@ from funduscope.imaging.photo import Source
 from funduscope.imaging.read import read_file
 from funduscope.inference.model_file import OPTIONAL, ModelFile
 from funduscope.inference.networks import Examined, Networks
+from funduscope.inference.notices import said, say_once
 from funduscope.screening.worker import CRASHED, examine_in_batch
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -20,14 +21,14 @@ import ray
 _networks: dict[str, Networks] = {}
 
 
-def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) -> Examined:
+def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) -> tuple[Examined, list[str]]:
     """Runs on a node. The model's reference comes in a list, or Ray would fetch it for every photo."""
     if digest not in _networks:
         import cv2
 
         cv2.setNumThreads(1)
         _networks[digest] = Networks(ray.get(model[0]))
-    return examine_in_batch(_networks[digest], source, maps)
+    return examine_in_batch(_networks[digest], source, maps), said()
 
 
 class Cluster:
@@ -48,13 +49,15 @@ class Cluster:
     def examine(self, source: Source, maps: int | bool = False) -> Examined:
         try:
             data = read_file(source) if isinstance(source, str | os.PathLike) else source
-            examined: Any = ray.get(self._task.remote(self._digest, self._model, data, maps))
+            answer: Any = ray.get(self._task.remote(self._digest, self._model, data, maps))
         except PhotoError as error:
             return Examined(Findings.unreadable(str(error), self._label))
         except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
             return Examined(Findings.unreadable(CRASHED, self._label))
         except ray.exceptions.RayTaskError as error:
             raise FunduscopeError(f"A node of the cluster failed: {error.cause}") from error
+        examined, notices = answer
+        say_once(*notices)
         assert isinstance(examined, Examined)
         return examined
 

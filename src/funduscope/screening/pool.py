@@ -1,6 +1,5 @@
 """Where photos are examined: in worker processes here, or on a Ray cluster."""
 
-import os
 import queue
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
 from funduscope.inference.model_file import OPTIONAL, ModelFile
 from funduscope.inference.networks import Examined, Networks
+from funduscope.screening.launch import cores
 from funduscope.screening.worker import Worker, examine_in_batch
 
 
@@ -21,11 +21,6 @@ class Pool(Protocol):
         """Waits for the answer. Any number of threads may call it."""
 
     def close(self) -> None: ...
-
-
-def cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class InProcess:

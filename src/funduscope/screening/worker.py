@@ -1,15 +1,11 @@
-"""A grading process of its own, so that a decoder's crash costs one photo and not the batch.
+"""A grading process of its own, so that a decoder's crash costs one photo and not the batch."""
 
-Workers are started as `python -m`, not through `multiprocessing`, which would run the caller's
-script again in each. They end when their input closes, so none outlives a killed parent.
-"""
-
+import gc
 import os
 import pickle
-import signal
-import subprocess
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from funduscope.domain.findings import Findings
@@ -17,10 +13,9 @@ from funduscope.errors import FunduscopeError, PhotoError, UsageError
 from funduscope.imaging.photo import Source
 from funduscope.inference.model_file import ModelFile
 from funduscope.inference.networks import Examined, Networks
+from funduscope.inference.notices import said, say_once
+from funduscope.screening.launch import stop, take_process
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-# Keeps glibc from handing each photo's buffers back to the system, to fault them in again for the next.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 CRASHED = "The process that graded this file died; the file may be damaged, or memory ran out."
 
 
@@ -40,21 +35,15 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
-        paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # decoders print there, and may quote a file's tags
-            env=os.environ | _ONE_THREAD | _KEEP_MEMORY | paths,
-        )
+        self.process = take_process()
         self._ready = False
 
     def _ask(self, question: object) -> Any:
         assert self.process.stdin and self.process.stdout
         pickle.dump(question, self.process.stdin)
         self.process.stdin.flush()
-        answer = pickle.load(self.process.stdout)
+        answer, notices = pickle.load(self.process.stdout)
+        say_once(*notices)
         if isinstance(answer, FunduscopeError):
             raise answer
         return answer
@@ -84,27 +73,28 @@ class Worker:
         return None
 
     def close(self) -> None:
-        self.process.kill()
-        with suppress(OSError, ValueError):
-            self.process.communicate()
+        stop(self.process)
 
 
-def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+def serve() -> None:
+    """The worker's end. It lasts until its input closes, so none outlives a killed parent."""
+    import_module("funduscope.inference.runtime")  # while the parent is still getting ready
+    gc.freeze()
+    gc.enable()
+    with suppress(EOFError, BrokenPipeError):
+        _answer()
+
+
+def _answer() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing a library prints can get among the answers
     networks = Networks(pickle.load(sys.stdin.buffer))
     answer: object = True
     while True:
-        pickle.dump(answer, answers)
+        pickle.dump((answer, said()), answers)
         answers.flush()
         function, *arguments = pickle.load(sys.stdin.buffer)
         try:
             answer = function(networks, *arguments)
         except FunduscopeError as error:
             answer = error
-
-
-if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError):
-        _serve()
