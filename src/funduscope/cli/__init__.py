@@ -9,6 +9,7 @@ import sys
 import typer
 
 from funduscope.cli import (
+    account,
     audit,
     calibrate,
     compare,
@@ -57,7 +58,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, grade.grade, report.report, serve.serve),
-    *(store.account, store.backup, store.restore, store.erase, store.export),
+    *(account.account, store.backup, store.restore, store.erase, store.export),
     *(
         evaluate.evaluate,
         audit.audit,

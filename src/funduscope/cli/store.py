@@ -1,12 +1,11 @@
 """Looking after the review database. Each command may run while the server does."""
 
 import getpass
-import sys
 from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from funduscope.cli import options
 
@@ -15,28 +14,6 @@ Backup = Annotated[Path, Argument(metavar="FILE", dir_okay=False)]
 
 def _who() -> str:
     return f"{getpass.getuser()} (command line)"
-
-
-def account(
-    name: Annotated[str, Argument(help="The name that this person signs with.")],
-    data: options.Data = options.DATA,
-    remove: Annotated[bool, Option("--remove", help="Remove the account.")] = False,
-) -> None:
-    """Add an account or change its password, which is asked for or read from standard input."""
-    from funduscope.clinic.accounts import Accounts
-    from funduscope.clinic.store.database import Database
-
-    accounts = Accounts(Database(data, create=not remove))
-    if remove:
-        accounts.remove(name, _who())
-    else:
-        password = (
-            typer.prompt("Password", hide_input=True, confirmation_prompt=True)
-            if sys.stdin.isatty()
-            else sys.stdin.readline().rstrip("\r\n")
-        )
-        accounts.set_password(name, password, _who())
-    typer.echo("Removed." if remove else "Saved.")
 
 
 def backup(file: Backup, data: options.Data = options.DATA) -> None:
