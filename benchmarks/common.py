@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +41,10 @@ def share(hits: int, n: int) -> str:
     return f"{int(hits)} of {n}: {hits / n:.1%} ({low:.1%} to {high:.1%})"
 
 
-def timed(command: Sequence[object]) -> float:
+def timed(command: Sequence[object], environment: Mapping[str, str] | None = None) -> float:
     """Seconds for a whole process."""
     began = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=environment)
     return time.perf_counter() - began
 
 
