@@ -14,17 +14,20 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from funduscope.domain.result import Result
+    from funduscope.api.result import Result
+    from funduscope.api.screener import Screener, grade
+    from funduscope.api.screening import Screening, screen
     from funduscope.errors import FunduscopeError
-    from funduscope.screening.screener import Screener, grade
 
-__all__ = ["FunduscopeError", "Result", "Screener", "grade"]
+__all__ = ["FunduscopeError", "Result", "Screener", "Screening", "grade", "screen"]
 
 _HOMES = {
     "FunduscopeError": "errors",
-    "Result": "domain.result",
-    "Screener": "screening.screener",
-    "grade": "screening.screener",
+    "Result": "api.result",
+    "Screener": "api.screener",
+    "Screening": "api.screening",
+    "grade": "api.screener",
+    "screen": "api.screening",
 }
 
 

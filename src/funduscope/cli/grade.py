@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +7,8 @@ from typer import Option
 
 from funduscope.cli import options
 from funduscope.errors import UsageError
+
+_NOT_SHOWN = ("model", "severity", "photos")
 
 
 def grade(
@@ -24,7 +26,7 @@ def grade(
     resume: Annotated[
         bool, Option("--resume", help="Go on with a run to the same -o that was broken off.")
     ] = False,
-    policy: options.Policy = "ico-high",
+    policy: options.Policy = options.DEFAULT_POLICY,
     pattern: options.Pattern = None,
     patients: options.Patients = None,
     date: options.Date = None,
@@ -33,37 +35,48 @@ def grade(
     ] = None,
 ) -> None:
     """Grade photos, and say who must be referred."""
-    from funduscope.cli.batch import Batch
-    from funduscope.cli.terminal import show_table
-    from funduscope.domain.result import COLUMNS
-    from funduscope.referral.policy import DEFAULT, load_policy
-    from funduscope.reports import tables
-    from funduscope.screening.batch import grade_stream
-    from funduscope.screening.journal import Journal, folder_of
-    from funduscope.screening.screener import Screener
+    from funduscope.screening.inputs import find_photos
 
     if resume and not output:
         raise UsageError("--resume needs the -o of the run that was broken off.")
-    if per == "photo" and (policy != DEFAULT or date):
+    if per == "photo" and (policy != options.DEFAULT_POLICY or date):
         raise UsageError("A policy and a date apply to eyes and patients; add --per eye or --per patient.")
-    batch, screener, rules = Batch(paths, pattern, patients), Screener(model), load_policy(policy)
+    inputs = find_photos(paths)
+
+    from funduscope.api.result import COLUMNS, Result
+    from funduscope.api.screener import Screener
+    from funduscope.cli.summary import Summary
+    from funduscope.cli.terminal import show_table
+    from funduscope.reports import tables
+    from funduscope.screening.batch import grade_stream
+    from funduscope.screening.folders import Batch
+    from funduscope.screening.journal import Journal
+    from funduscope.screening.output import claimed, refuse_other_peoples_table
+
+    batch, screener, rules = Batch(inputs, pattern, patients), Screener(model), None
+    summary, columns, exams = Summary(batch), list(COLUMNS), None
     if output:
         tables.check_format(output)
         options.refuse_overwriting(output, *paths, patients)
+        refuse_other_peoples_table(output, (*COLUMNS, *tables.EXAM_COLUMNS), paths)
     if per != "photo":
-        screener.model.require_icdr()
+        from funduscope.referral.policy import load_policy
 
-    single = len(batch.inputs.photos) == 1
+        rules = load_policy(policy)
+        screener.model.require_icdr()
+    single = len(batch.photos) == 1
     if single and not ray:
         screener.networks.load_ahead()
-    journal = None
-    if output and (resume or not single or folder_of(output).exists()):  # one photo is not worth keeping
-        journal = Journal(output, screener.model.digest(), resume)
-    with journal or nullcontext():
-        results = batch.counted(
+
+    with ExitStack() as stack:
+        workplace = stack.enter_context(claimed(output)) if output else None
+        journal = None
+        if workplace and (resume or not single):  # one photo is not worth keeping
+            journal = stack.enter_context(Journal(workplace, screener.model.digest(), resume))
+        photos = summary.counted(
             grade_stream(
-                screener,
-                batch.inputs.photos,
+                screener.networks,
+                batch.photos,
                 workers=workers,
                 identifier=batch.identifier,
                 maps=maps,
@@ -71,21 +84,16 @@ def grade(
                 ray=ray,
             )
         )
-        columns: tuple[str, ...] = COLUMNS
-        rows: Iterable[tables.Row] = (result.row(bool(maps)) for result in results)
-        if per != "photo":
+        rows: Iterable[tables.Row] = (Result.of(photo).row(bool(maps)) for photo in photos)
+        if rules:
+            exams = batch.assess(photos, rules, date.date() if date else None)
             columns += tables.EXAM_COLUMNS
-            rows = [
-                row
-                for exam in batch.exams(results, rules, date)
-                for row in tables.exam_rows(exam, per == "eye")
-            ]
+            rows = [row for exam in exams for row in tables.exam_rows(exam, per == "eye")]
         if output:
-            tables.write_table(output, columns, rows, via=journal.folder if journal else None)
-            if journal and resume:
-                batch.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
+            tables.write_table(output, columns, rows, via=workplace)
         else:
-            show_table(
-                [column for column in columns if column not in ("model", "severity", "photos")], list(rows)
-            )
-    batch.finish(f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""))
+            shown = [column for column in (*columns, "other_findings") if column not in _NOT_SHOWN]
+            show_table(shown, list(rows))
+    if journal and resume:
+        summary.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
+    summary.finish(f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""), exams)

@@ -28,16 +28,18 @@ Per = Annotated[Literal["photo", "eye", "patient"], Option(help="What one row st
 Policy = Annotated[
     str, Option(metavar="NAME", help="Referral policy: ico-high, ico-low, ada, england, or a TOML file.")
 ]
+DEFAULT_POLICY = "ico-high"
 Pattern = Annotated[
     str | None, Option(metavar="REGEX", help="Finds (?P<patient>...) and (?P<eye>...) in a photo's path.")
 ]
 Patients = Annotated[
-    Path | None, Option(metavar="TABLE", help="A table with the columns image, patient and eye.")
+    Path | None, Option(metavar="TABLE", help="A table with columns such as image, patient, eye and acuity.")
 ]
 Date = Annotated[
     datetime.datetime | None,
     Option(
-        formats=["%Y-%m-%d"], help="The day that due dates count from. By default the DICOM date, else today."
+        formats=["%Y-%m-%d"],
+        help="The day of photography. By default the day in each file's tags or path, else today.",
     ),
 ]
 Recipe = Annotated[str, Option(metavar="NAME", help="A shipped recipe, or a TOML file.")]

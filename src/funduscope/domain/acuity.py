@@ -18,12 +18,11 @@ _BELOW_THE_CHART = re.compile(
 )
 
 
-def parse_acuity(written: str, unit: Unit = "decimal") -> float:
+def parse_acuity(written: str) -> float:
     """Decimal acuity, where 1.0 is 6/6. Counting fingers and worse are 0.
 
     Args:
-        written: Such as `6/60`, `20/200`, `0,3`, `HM`, `logMAR 1.0` or `70 letters`.
-        unit: What a bare number is.
+        written: Such as `6/60`, `20/200`, `0,3`, `HM`, `logMAR 1.0` or `70 letters`. A bare number is decimal.
 
     Raises:
         UsageError: With a question about the unit, if the text is no acuity that an eye can have.
@@ -35,7 +34,7 @@ def parse_acuity(written: str, unit: Unit = "decimal") -> float:
     if (fraction := _SNELLEN.fullmatch(text)) and float(fraction[2]):
         acuity = float(fraction[1]) / float(fraction[2])
     elif number := _WITH_UNIT.fullmatch(text):
-        acuity = _as_decimal(float(number[2]), number[1] or number[3] or unit)
+        acuity = _as_decimal(float(number[2]), number[1] or number[3] or "decimal")
     if acuity is None or not 0 <= acuity <= BEST_ACUITY:
         raise UsageError(
             f"{written!r} is no acuity. Which unit is it in? Write it as 6/12, 20/40, 0.5 (decimal), "

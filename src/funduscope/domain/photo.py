@@ -39,6 +39,11 @@ class Filing(Record):
     """With any, the photo is kept apart: it has no patient until a person confirms one."""
     flags: tuple[Flag, ...] = ()
 
+    def on(self, date: datetime.date) -> "Filing":
+        """On the day that a person gives, which ends any doubt about the file's own."""
+        flags = tuple(flag for flag in self.flags if flag.code not in ("date_passed_over", "date_ambiguous"))
+        return self.replace(date=date, date_source="stated", flags=flags)
+
 
 class FiledPhoto(Record):
     """What the networks, the file and a person said of one photo, and where that puts it."""

@@ -19,19 +19,7 @@ if TYPE_CHECKING:
 _EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 _SEXES: dict[str, Sex] = {"F": "female", "M": "male"}
 """Anonymisers and cameras write `O` for "not entered", so it tells nobody apart."""
-_IMAGE_TYPES: dict[str, Modality] = {
-    "REDFREE": "red_free",
-    "FA": "angiogram",
-    "ICG": "angiogram",
-    **dict.fromkeys(
-        ("RED", "GREEN", "BLUE", "INFRARED", "IR", "AUTOFLUORESCENCE", "AF", "FAF"), "single_colour"
-    ),
-}
-_CLASSES: dict[str, Modality] = {
-    "1.2.840.10008.5.1.4.1.1.77.1.5.4": "oct",
-    "1.2.840.10008.5.1.4.1.1.77.1.5.5": "wide_field",
-    "1.2.840.10008.5.1.4.1.1.77.1.5.6": "wide_field",
-}
+_NO_TAGS = Tags()
 _EXIF_DETAILS = 0x8769
 _EXIF_DATES = (0x9003, 0x9004, 0x0132)
 """DateTimeOriginal, DateTimeDigitized, and last DateTime, which an editor sets on saving."""
@@ -90,13 +78,12 @@ _PATIENT_AND_STUDY = (
 )
 
 
-def dicom_tags(dataset: "Dataset") -> Tags:
+def dicom_tags(dataset: "Dataset", other_modality: Modality | None = None) -> Tags:
     """A DICOM file's patient, eye, days, camera and place in an archive."""
 
     def text(keyword: str) -> str | None:
         return _clean(_value(dataset, keyword))
 
-    image_type = "".join(list(_value(dataset, "ImageType") or ())[3:4]).upper()
     laterality = (text("ImageLaterality") or text("Laterality") or "").upper()
     patient, name, born = text("PatientID"), text("PatientName"), _day(text("PatientBirthDate"))
     return Tags(
@@ -109,7 +96,7 @@ def dicom_tags(dataset: "Dataset") -> Tags:
         eye=_EYES.get(laterality),
         both_eyes=laterality == "B",
         dates=_days(*map(text, _DICOM_DATES)),
-        other_modality=_CLASSES.get(text("SOPClassUID") or "") or _IMAGE_TYPES.get(image_type),
+        other_modality=other_modality,
         camera=Camera(
             make=text("Manufacturer"),
             model=text("ManufacturerModelName"),
@@ -129,6 +116,8 @@ def dicom_tags(dataset: "Dataset") -> Tags:
 
 def exif_tags(exif: "Image.Exif") -> Tags:
     """The day and the camera."""
+    if not exif:
+        return _NO_TAGS
     values: dict[int, object] = {}
     with suppress(Exception):  # a malformed block says nothing
         values.update(exif)

@@ -1,5 +1,6 @@
 """Many photos: in parallel, in order, and in constant memory."""
 
+import datetime
 import hashlib
 import os
 from collections import deque
@@ -10,14 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from funduscope.domain.result import Result
+from funduscope.domain.photo import FiledPhoto
 from funduscope.imaging.photo import Source
 from funduscope.imaging.write import write_pictures
 from funduscope.inference.model_file import MAPS
-from funduscope.screening.identity import Identifier
+from funduscope.inference.networks import Networks
+from funduscope.screening.identity import Identifier, path_of
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
-from funduscope.screening.results import result_of
-from funduscope.screening.screener import Screener
 
 if TYPE_CHECKING:
     from funduscope.screening.journal import Journal
@@ -56,8 +56,22 @@ def with_folders(sources: Iterable[Source], maps: Path | None) -> Iterator[tuple
         yield source, maps / name
 
 
+def open_pool(
+    networks: Networks, photos: int, *, workers: int | None = None, maps: bool = False, ray: str | None = None
+) -> Pool:
+    """Where to examine this many photos. A single one is not worth starting a process for."""
+    model = networks.model if maps else networks.model.without(MAPS)
+    if ray:
+        from funduscope.screening.cluster import Cluster
+
+        return Cluster(model, ray, workers)
+    if photos < 2:
+        return InProcess(networks)
+    return Processes(model, min(cores() if workers is None else workers, photos))
+
+
 def grade_stream(
-    screener: Screener,
+    networks: Networks,
     sources: Iterable[Source],
     *,
     workers: int | None = None,
@@ -65,33 +79,34 @@ def grade_stream(
     maps: Path | None = None,
     journal: "Journal | None" = None,
     ray: str | None = None,
-) -> Iterator[Result]:
-    """One result for each source, in order."""
-    label = (identifier or Identifier()).label
+) -> Iterator[FiledPhoto]:
+    """Examine and file each source, in order, in a pool that lasts as long as the stream."""
     rest = iter(sources)
     first = list(islice(rest, max(2, workers or cores())))
-    pool: Pool
-    model = screener.model if maps else screener.model.without(MAPS)
-    if ray:
-        from funduscope.screening.cluster import Cluster
+    with closing(open_pool(networks, len(first), workers=workers, maps=bool(maps), ray=ray)) as pool:
+        yield from grade_in(pool, chain(first, rest), identifier or Identifier(), maps, journal)
 
-        pool = Cluster(model, ray, workers)
-    elif len(first) < 2:
-        pool = InProcess(screener.networks)
-    else:
-        pool = Processes(model, min(cores() if workers is None else workers, len(first)))
 
-    def grade(job: tuple[Source, Path | None]) -> Result:
+def grade_in(
+    pool: Pool,
+    sources: Iterable[Source],
+    identifier: Identifier,
+    maps: Path | None = None,
+    journal: "Journal | None" = None,
+) -> Iterator[FiledPhoto]:
+    """Examine and file each source, in order. A run that passes midnight stays on its first day."""
+    today = datetime.date.today()
+
+    def grade(job: tuple[Source, Path | None]) -> FiledPhoto:
         source, folder = job
-        result = journal.find(source, folder) if journal and isinstance(source, Path) else None
-        if result is None:
+        examined = journal.find(source, folder) if journal and isinstance(source, Path) else None
+        if examined is None:
             examined = pool.examine(source, folder is not None)
-            result = result_of(examined)
             if folder:
                 write_pictures(folder, examined.pictures)
             if journal:
-                journal.keep(result, folder)
-        return label(result.model_copy(update={"maps": str(folder)}) if result.lesions else result, source)
+                journal.keep(examined, folder)
+        photo = identifier.file(examined, path_of(source), today=today)
+        return photo.replace(maps=str(folder)) if photo.marks else photo
 
-    with closing(pool):
-        yield from in_order(grade, with_folders(chain(first, rest), maps), 2 * pool.size)
+    return in_order(grade, with_folders(sources, maps), 2 * pool.size)

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from funduscope.domain.exam import Exam
@@ -45,7 +45,8 @@ def into_exams(photos: Iterable[FiledPhoto], statements: Iterable[Statement] = (
     for statement in unattached:
         if statement.patient:
             by_id[statement.patient.key[0]].append(statement)
-    return [_exam(visit, by_id[visit.patient.key[0]] if visit.patient else [], shared) for visit in visits]
+    days = {(visit.patient.key[0], visit.date) for visit in visits if visit.patient}
+    return [_exam(visit, list(_said_of(visit, by_id, days)), shared) for visit in visits]
 
 
 def may_belong(filing: Filing, patient: PatientId, date: datetime.date) -> bool:
@@ -114,25 +115,38 @@ def _filed_twice(photos: Iterable[FiledPhoto]) -> set[str]:
     return {sha256 for sha256, found in places.items() if len(found) > 1}
 
 
-def _exam(visit: _Visit, same_id: Iterable[Statement], shared: set[str]) -> Exam:
-    said = [photo.stated for photo in visit.photos]
-    said += [statement for statement in same_id if _is_about(statement, visit)]
-    flags = [Flag(code="conflict", detail=detail) for detail in visit.disputed]
+def _said_of(
+    visit: _Visit, by_id: Mapping[str, list[Statement]], days: set[tuple[str, datetime.date]]
+) -> Iterator[Statement]:
+    """What is said of a patient holds for each of their exams, unless it has the day of another."""
+    if visit.patient is None:
+        return
+    for statement in by_id.get(visit.patient.key[0], ()):
+        is_of_another_exam = statement.date != visit.date and (visit.patient.key[0], statement.date) in days
+        if statement.patient and statement.patient.may_be(visit.patient) and not is_of_another_exam:
+            yield statement
+
+
+def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> Exam:
+    said = [*(photo.stated for photo in visit.photos), *unattached]
+    disputed = {
+        *visit.disputed,
+        *(detail for one in unattached for detail in one.person.differences(visit.person)),
+    }
+    person = (
+        visit.person if disputed else Person.described_by([visit.person, *(one.person for one in unattached)])
+    )
+    flags = [Flag(code="conflict", detail=detail) for detail in sorted(disputed)]
     if visit.kept_apart or visit.may_be_anothers:
         flags.append(Flag(code="kept_apart"))
     if any(photo.sha256 in shared for photo in visit.photos):
         flags.append(Flag(code="same_photo"))
     language = next((statement.language for statement in said if statement.language), None)
     return Exam(
-        patient=Patient(id=visit.patient, person=visit.person, language=language) if visit.patient else None,
+        patient=Patient(id=visit.patient, person=person, language=language) if visit.patient else None,
         date=visit.date,
         photos=tuple(visit.photos),
         history=History.combined(statement.history for statement in said if statement.history),
         kept_apart=tuple(photo.findings for photo in visit.kept_apart),
         flags=tuple(flags),
     )
-
-
-def _is_about(statement: Statement, visit: _Visit) -> bool:
-    is_theirs = statement.patient and visit.patient and statement.patient.may_be(visit.patient)
-    return bool(is_theirs) and statement.date in (None, visit.date)

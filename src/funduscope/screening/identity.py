@@ -1,86 +1,100 @@
-"""Whose photo this is, and of which eye. What is unsure stays empty; nothing is guessed."""
+"""Gathering all that is said of a photo: by its path, by a pattern, and by a table or a person."""
 
+import datetime
 import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping
+from pathlib import Path, PurePath
 
-from funduscope.datasets import labels
-from funduscope.datasets.locate import Locator
-from funduscope.datasets.names import EYE_WORDS, parse_name
-from funduscope.datasets.table import Row, read_table
-from funduscope.domain.result import Result
-from funduscope.domain.scales import Eye
+from funduscope.datasets.names import EYE_WORDS, read_path
+from funduscope.domain.patient import PatientId
+from funduscope.domain.photo import FiledPhoto
+from funduscope.domain.statements import Statement
+from funduscope.domain.tags import PathClues
 from funduscope.errors import UsageError
 from funduscope.imaging.photo import Source
-from funduscope.screening.history import history_of
+from funduscope.inference.networks import Examined
+from funduscope.screening.filing import file_photo
+
+
+def path_of(source: Source) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
 class Identifier:
-    """A table or a pattern, where given, then DICOM tags, then the usual file names.
+    """Files photos that have been examined.
 
-    If the first two disagree with the tags, the photo is assigned to nobody.
+    Args:
+        pattern: A regular expression that finds the patient in a path, in place of the usual file names.
+        table: What a table states of each file, by its real path.
+        root: An absolute folder that holds all the files. Only the folders below it act as issuers.
     """
 
     def __init__(
-        self, pattern: str | None = None, table: Path | None = None, files: Sequence[Path] = ()
+        self,
+        pattern: str | None = None,
+        table: Mapping[Path, Statement] | None = None,
+        root: Path | None = None,
     ) -> None:
         try:
-            self.pattern = re.compile(pattern, re.IGNORECASE) if pattern else None
+            self._pattern = re.compile(pattern, re.IGNORECASE) if pattern else None
         except re.error as error:
             raise UsageError(f"The pattern is no regular expression: {error}.") from error
-        if self.pattern and "patient" not in self.pattern.groupindex:
+        if self._pattern and "patient" not in self._pattern.groupindex:
             raise UsageError("The pattern needs a group (?P<patient>...), and may have (?P<eye>...).")
-        self.rows: dict[Path, Row] = {}
-        self.rows_without_file: list[Row] = []
-        if table:
-            locator = Locator(table.parent, files=files)
-            for row in read_table(table):
-                stated = labels.patient_of(row), labels.eye_of(row)
-                if (path := locator.find(row)) is None:
-                    self.rows_without_file.append(row)
-                    continue
-                history_of([row])  # a wrong value should show before any photo is graded
-                earlier = self.rows.setdefault(path.resolve(), row)
-                if stated != (labels.patient_of(earlier), labels.eye_of(earlier)):
-                    raise row.error(f"row {earlier.number} gives the same photo another patient or eye.")
+        self._table, self._root = table or {}, root
+        self._ids_in_table = {row.patient.key[0] for row in self._table.values() if row.patient}
 
-    def row_of(self, path: str | None) -> Row | None:
-        return self.rows.get(Path(os.path.realpath(path))) if path and self.rows else None
+    def file(
+        self,
+        examined: Examined,
+        path: str | None,
+        stated: Statement | None = None,
+        today: datetime.date | None = None,
+    ) -> FiledPhoto:
+        """Find a photo's patient, eye and day.
 
-    def label(
-        self, result: Result, source: Source, patient: str | None = None, eye: Eye | None = None
-    ) -> Result:
-        """Add what the photo's path tells, or what is stated here, to a result that was made from
-        its content.
+        Args:
+            examined: What its content gave.
+            path: Its path or its name, if it has one.
+            stated: What a person typed for it.
+            today: The day on which it was received.
         """
-        if not isinstance(source, str | os.PathLike):
-            return result
-        path, name, scope = Path(source), result.name, None
-        if row := self.row_of(str(path)):
-            patient, eye = labels.patient_of(row), labels.eye_of(row)
-            name = row.get("name") or row.get("patient_name") or name
-        elif self.pattern and not patient and (match := self.pattern.search(path.as_posix())):
-            patient, eye = (
-                match["patient"] or None,
-                eye or EYE_WORDS.get((match.groupdict().get("eye") or "").lower()),
-            )
-        if (patient and result.patient and patient != result.patient) or (
-            eye and result.eye and eye != result.eye
-        ):
-            return result.model_copy(
-                update={"path": os.fspath(source), "patient": None, "eye": None, "name": None}
-            )
-        patient, eye = patient or result.patient, eye or result.eye
-        named, named_eye = parse_name(path)
-        if not patient and not self.pattern:
-            # Two clinics' folders may both hold a patient 17, so a name counts only within its folder.
-            patient, scope = named, os.path.abspath(path.parent)  # noqa: PTH100
-        fields = {
-            "path": os.fspath(source),
-            "patient": patient,
-            "eye": eye or named_eye,
-            "name": name,
-            "scope": scope,
-        }
-        return result.model_copy(update=fields)
+        clues = self._clues(path) if path else PathClues()
+        if path and self._table and (row := self._table.get(Path(os.path.realpath(path)))):
+            stated, clues = row, self._beside_a_row(clues, row)
+        stated = stated or Statement()
+        if self._pattern and clues.patient and not stated.patient:  # a pattern is a person's word too
+            stated = stated.replace(patient=clues.patient, eye=stated.eye or clues.eye)
+        return FiledPhoto(
+            findings=examined.findings,
+            tags=examined.tags,
+            clues=clues,
+            stated=stated,
+            filing=file_photo(examined.tags, clues, stated, today or datetime.date.today()),
+            path=path,
+            sha256=examined.sha256,
+            marks=examined.marks,
+        )
+
+    def _clues(self, path: str) -> PathClues:
+        place = PurePath(os.path.abspath(path) if self._root else path)  # noqa: PTH100  (links stay as named)
+        clues = read_path(place, self._root)
+        if self._pattern is None:
+            return clues
+        match = self._pattern.search(PurePath(path).as_posix())
+        groups = match.groupdict() if match else {}
+        patient = PatientId.read(groups.get("patient"), groups.get("issuer"))
+        return clues.replace(
+            patient=patient,
+            eye=EYE_WORDS.get((groups.get("eye") or "").lower()) or clues.eye,
+            candidates=() if patient else tuple(filter(None, (clues.patient, *clues.candidates))),
+        )
+
+    def _beside_a_row(self, clues: PathClues, row: Statement) -> PathClues:
+        """A table may map the camera's numbers to the clinic's. A name contradicts it only if it gives
+        another patient of the same table.
+        """
+        if row.patient and clues.patient and clues.patient.key[0] not in self._ids_in_table:
+            return clues.replace(patient=None, candidates=())
+        return clues

@@ -1,0 +1,1 @@
+"""The Python interface: results with their reasons in words."""
