@@ -9,6 +9,7 @@ from typing import Any
 
 from common import change, table
 
+from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset
 from funduscope.datasets.load import load_datasets
 from funduscope.evaluation.paired import paired_figures
@@ -16,7 +17,6 @@ from funduscope.evaluation.predictions import predict
 from funduscope.imaging.preprocessing import prepare
 from funduscope.inference.model_file import GRADER, ModelFile
 from funduscope.inference.runtime import Session
-from funduscope.screening.screener import Screener
 from funduscope.training.export.graph import export
 from funduscope.training.export.shrink import quantise
 from funduscope.training.recipe import Recipe

@@ -16,9 +16,9 @@ from funduscope.evaluation.metrics import Array
 from funduscope.imaging.preprocessing import read_field
 from funduscope.imaging.vessels import coye_vessels
 from funduscope.inference.model_file import ModelFile
+from funduscope.inference.networks import Examined
 from funduscope.screening.batch import in_order
 from funduscope.screening.pool import Processes
-from funduscope.screening.screener import Examined
 
 
 def figure(measure: Callable[[Array], float], photos: Sequence[object], form: str = ".3f") -> list[object]:

@@ -24,10 +24,10 @@ def evaluate(
     workers: options.Workers = None,
 ) -> None:
     """Measure a model on labelled photos."""
+    from funduscope.api.screener import Screener
     from funduscope.cli.terminal import Terminal, show_figures
     from funduscope.datasets.load import load_dataset
     from funduscope.evaluation.evaluate import EvaluationSettings, evaluate
-    from funduscope.screening.screener import Screener
 
     options.refuse_overwriting(output / "predictions.csv", dataset)
     terminal = Terminal()

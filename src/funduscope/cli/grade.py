@@ -36,12 +36,16 @@ def grade(
 ) -> None:
     """Grade photos, and say who must be referred."""
     from funduscope.screening.inputs import find_photos
+    from funduscope.screening.launch import cores, start_ahead
 
     if resume and not output:
         raise UsageError("--resume needs the -o of the run that was broken off.")
     if per == "photo" and (policy != options.DEFAULT_POLICY or date):
         raise UsageError("A policy and a date apply to eyes and patients; add --per eye or --per patient.")
     inputs = find_photos(paths)
+    single = len(inputs.photos) == 1
+    if not (single or ray):  # the workers load while this process does
+        start_ahead(min(workers or cores(), len(inputs.photos)))
 
     from funduscope.api.result import COLUMNS, Result
     from funduscope.api.screener import Screener
@@ -64,7 +68,6 @@ def grade(
 
         rules = load_policy(policy)
         screener.model.require_icdr()
-    single = len(batch.photos) == 1
     if single and not ray:
         screener.networks.load_ahead()
 

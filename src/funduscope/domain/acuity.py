@@ -22,7 +22,8 @@ def parse_acuity(written: str) -> float:
     """Decimal acuity, where 1.0 is 6/6. Counting fingers and worse are 0.
 
     Args:
-        written: Such as `6/60`, `20/200`, `0,3`, `HM`, `logMAR 1.0` or `70 letters`. A bare number is decimal.
+        written: Such as `6/60`, `20/200`, `0,3`, `HM`, `logMAR 1.0` or `70 letters`.
+            A bare number is decimal.
 
     Raises:
         UsageError: With a question about the unit, if the text is no acuity that an eye can have.

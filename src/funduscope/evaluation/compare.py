@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from funduscope.api.screener import Screener
 from funduscope.errors import UsageError
 from funduscope.evaluation import plots
 from funduscope.evaluation.paired import COLUMNS, MEASURES, paired_figures
 from funduscope.files import write_file
 from funduscope.inference.model_file import BUNDLED
 from funduscope.reports.tables import write_table
-from funduscope.screening.screener import Screener
 
 _COSTS = {"size_mb": "MB", "ms_per_photo": "ms a photo", "training_minutes": "Training, min"}
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset
 from funduscope.datasets.labels import SPLITS, nearest
 from funduscope.datasets.table import normal
@@ -21,7 +22,6 @@ from funduscope.files import write_file
 from funduscope.progress import SILENT, Progress
 from funduscope.reports.html import render
 from funduscope.reports.tables import write_table
-from funduscope.screening.screener import Screener
 
 FORMAT = 1
 _MAX_GROUPS = 50

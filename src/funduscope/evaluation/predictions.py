@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Example
 from funduscope.datasets.labels import GRADES
 from funduscope.datasets.table import normal
@@ -16,7 +17,6 @@ from funduscope.progress import SILENT, Progress
 from funduscope.referral.exam import assess_eye
 from funduscope.referral.policy import load_policy
 from funduscope.screening.batch import grade_stream
-from funduscope.screening.screener import Screener
 
 Per: TypeAlias = Literal["photo", "eye", "patient"]
 NUMBERS = (

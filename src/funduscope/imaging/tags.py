@@ -19,6 +19,19 @@ if TYPE_CHECKING:
 _EYES: dict[str, Eye] = {"L": "left", "R": "right"}
 _SEXES: dict[str, Sex] = {"F": "female", "M": "male"}
 """Anonymisers and cameras write `O` for "not entered", so it tells nobody apart."""
+_IMAGE_TYPES: dict[str, Modality] = {
+    "REDFREE": "red_free",
+    "FA": "angiogram",
+    "ICG": "angiogram",
+    **dict.fromkeys(
+        ("RED", "GREEN", "BLUE", "INFRARED", "IR", "AUTOFLUORESCENCE", "AF", "FAF"), "single_colour"
+    ),
+}
+_CLASSES: dict[str, Modality] = {
+    "1.2.840.10008.5.1.4.1.1.77.1.5.4": "oct",
+    "1.2.840.10008.5.1.4.1.1.77.1.5.5": "wide_field",
+    "1.2.840.10008.5.1.4.1.1.77.1.5.6": "wide_field",
+}
 _NO_TAGS = Tags()
 _EXIF_DETAILS = 0x8769
 _EXIF_DATES = (0x9003, 0x9004, 0x0132)
@@ -78,7 +91,7 @@ _PATIENT_AND_STUDY = (
 )
 
 
-def dicom_tags(dataset: "Dataset", other_modality: Modality | None = None) -> Tags:
+def dicom_tags(dataset: "Dataset") -> Tags:
     """A DICOM file's patient, eye, days, camera and place in an archive."""
 
     def text(keyword: str) -> str | None:
@@ -96,7 +109,7 @@ def dicom_tags(dataset: "Dataset", other_modality: Modality | None = None) -> Ta
         eye=_EYES.get(laterality),
         both_eyes=laterality == "B",
         dates=_days(*map(text, _DICOM_DATES)),
-        other_modality=other_modality,
+        other_modality=_other_modality(dataset),
         camera=Camera(
             make=text("Manufacturer"),
             model=text("ManufacturerModelName"),
@@ -152,6 +165,12 @@ def _header(dataset: "Dataset") -> str:
                 write_data_element(encoded, dataset[tag], dataset.get("SpecificCharacterSet"))
                 parts.append(encoded.getvalue())
     return base64.b64encode(b"".join(parts)).decode()
+
+
+def _other_modality(dataset: "Dataset") -> Modality | None:
+    """By its class, or by the fourth value of its Image Type."""
+    image_type = "".join(map(str, list(_value(dataset, "ImageType") or ())[3:4])).upper()
+    return _CLASSES.get(str(_value(dataset, "SOPClassUID"))) or _IMAGE_TYPES.get(image_type)
 
 
 def _issuer(dataset: "Dataset") -> str | None:

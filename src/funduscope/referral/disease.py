@@ -7,7 +7,7 @@ from funduscope.domain.findings import Findings
 from funduscope.domain.grounds import URGENCY, Ground, GroundCode
 from funduscope.domain.scales import REFERABLE_GRADE
 from funduscope.referral.photo import borderline, disease_in
-from funduscope.referral.policy import Policy, Rule
+from funduscope.referral.policy import Policy, Referral, Rule
 
 _LIKELIER_THAN_NOT = 0.5
 
@@ -21,6 +21,15 @@ def by_the_table(grade: int, edema: int | None, acuity: float | None, policy: Po
         yield _of_rules("grade_with_acuity", with_acuity).replace(grade=grade, acuity=acuity)
 
 
+def by_risk_alone(findings: Findings, policy: Policy) -> Ground:
+    """A policy's table is written for ICDR grades. On any other scale, only the model's zone counts."""
+    graded = Ground(code="grade", decision="routine", grade=findings.grade, scale=findings.scale)
+    if findings.risk not in ("referable", "urgent"):
+        return graded.replace(days=min(rule.days for rule in policy.matching(0, None)))
+    outcome = _suspicion(findings, policy)
+    return (disease_in(findings) or graded).replace(decision=outcome.decision, days=outcome.days)
+
+
 def edema_alone(edema: int | None, policy: Policy) -> Iterator[Ground]:
     """Edema refers even where the grade is unknown, or is that of a treated eye."""
     if referring := [rule for rule in policy.matching(0, edema) if edema and rule.decision != "routine"]:
@@ -32,10 +41,10 @@ def beyond_the_table(findings: Findings, policy: Policy) -> Iterator[Ground]:
     seen = disease_in(findings)
     if seen is None or findings.risk not in ("referable", "urgent"):
         return
-    outcome = policy.suspected_urgent if seen.decision == "urgent" else policy.suspected
+    outcome = _suspicion(findings, policy)
     if seen.code != "grade":
         yield seen.replace(decision=outcome.decision, days=outcome.days, label=outcome.code)
-    elif not _table_answers(findings, policy):
+    elif findings.scale == "icdr" and not _table_answers(findings, policy):
         yield outcome.ground("suspected", grade=findings.grade, chance=findings.p_referable)
 
 
@@ -44,6 +53,10 @@ def too_close_to_call(photos: Sequence[Findings], policy: Policy) -> Iterator[Gr
     if doubtful:
         worst = max(doubtful, key=lambda findings: findings.p_referable or 0)
         yield borderline(worst).replace(days=policy.borderline.days, label=policy.borderline.code)
+
+
+def _suspicion(findings: Findings, policy: Policy) -> Referral:
+    return policy.suspected_urgent if findings.risk == "urgent" else policy.suspected
 
 
 def _table_answers(findings: Findings, policy: Policy) -> bool:

@@ -13,7 +13,13 @@ from funduscope.domain.history import EyeHistory, History
 from funduscope.domain.scales import Eye
 from funduscope.domain.statements import EyeReading, Reading
 from funduscope.referral import coverage
-from funduscope.referral.disease import beyond_the_table, by_the_table, edema_alone, too_close_to_call
+from funduscope.referral.disease import (
+    beyond_the_table,
+    by_risk_alone,
+    by_the_table,
+    edema_alone,
+    too_close_to_call,
+)
 from funduscope.referral.earlier import earlier_severe_disease
 from funduscope.referral.history import from_acuity
 from funduscope.referral.outcomes import under_outcome
@@ -135,7 +141,9 @@ def disease_by_model(findings: Findings, policy: Policy) -> Iterator[Ground]:
 
 
 def _disease(eye: _Evidence, policy: Policy) -> Iterator[Ground]:
-    if eye.grade is None:
+    if graded := [one for one in eye.photos if one.scale != "icdr" and one.status == "graded"]:
+        yield from (by_risk_alone(findings, policy) for findings in graded)
+    elif eye.grade is None:
         yield from edema_alone(eye.edema, policy)
     else:
         yield from by_the_table(eye.grade, eye.edema, eye.history.acuity, policy)

@@ -47,7 +47,7 @@ class Batch:
     def assess(
         self, photos: Iterable[FiledPhoto], policy: "Policy", day: datetime.date | None = None
     ) -> "list[Assessment]":
-        """Sort the photos into exams, and decide each. `day` is the day of photography, by a person's word."""
+        """Sort the photos into exams, and decide each. `day` is the day of photography, if given."""
         from funduscope.referral.assess import assess_all
         from funduscope.screening.exams import into_exams
 
@@ -56,7 +56,7 @@ class Batch:
         return assess_all(into_exams(self._dated(list(photos), day), statements), policy)
 
     def passed_over(self, photos: Iterable[FiledPhoto] | None = None) -> Iterator[str]:
-        """A sentence for each kind of thing that went unused. Given the photos, also rows of absent patients."""
+        """A sentence for each kind of thing that went unused. Patients' own rows need the photos."""
         if self._clutter:
             yield f"Other files, passed over as clutter: {self._clutter}."
         if self._table is None:
@@ -74,7 +74,7 @@ class Batch:
             yield f"Columns of the table that are not used: {', '.join(self._table.unused_columns)}."
 
     def _dated(self, photos: Sequence[FiledPhoto], day: datetime.date | None) -> Iterator[FiledPhoto]:
-        """A day given for a patient or a whole batch corrects a camera's clock, but never joins two visits."""
+        """A day given for a patient or a batch corrects a camera's clock, but never joins two visits."""
         own_days: dict[PatientId | None, set[datetime.date]] = defaultdict(set)
         for photo in photos:
             if photo.filing.date_source != "received":

@@ -21,7 +21,10 @@ class Inputs:
 
 
 def find_photos(paths: Iterable[Path]) -> Inputs:
-    """A file that is named counts as a photo unless it is certainly none. So does a folder that cannot be listed."""
+    """A file that is named counts as a photo unless it is certainly none.
+
+    So does a folder that cannot be listed, so that it gets a row that says so.
+    """
     photos: dict[str, Path] = {}
     clutter, visited, folders = 0, set[tuple[int, int]](), []
     for given in paths:

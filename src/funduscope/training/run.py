@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset, Split
 from funduscope.datasets.splits import assign_splits, deal, families
 from funduscope.domain.scales import GRADE_NAMES
@@ -20,7 +21,6 @@ from funduscope.inference.card import FORMAT, Card, Figure, TrainingSet
 from funduscope.inference.model_file import GATE, GRADER, MAPS, TRAINED_ON, WEIGHTS, ModelFile, photo_key
 from funduscope.progress import SILENT, Progress
 from funduscope.reports.tables import write_table
-from funduscope.screening.screener import Screener
 from funduscope.training.data.gather import Data, gather
 from funduscope.training.export.calibration import LEAST, raw_outputs
 from funduscope.training.export.graph import export

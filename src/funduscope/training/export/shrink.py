@@ -6,12 +6,12 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset
 from funduscope.evaluation.paired import paired_figures
 from funduscope.evaluation.predictions import predict
 from funduscope.inference.model_file import GATE, GRADER, TRAINED_ON, ModelFile
 from funduscope.progress import SILENT, Progress
-from funduscope.screening.screener import Screener
 
 _LEAST_WEIGHTS = 4096
 
