@@ -5,10 +5,12 @@ refused whole. One that only lacks sentences is used, and the gaps are filled fr
 English.
 """
 
+import ast
 import io
 import re
 import string
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,10 +19,12 @@ from babel.messages import Catalog
 from babel.messages.pofile import PoFileError, read_po, write_po
 
 from funduscope.errors import UsageError
+from funduscope.files import write_file
 from funduscope.reports.language import Language
 
 SHIPPED = Path(__file__).parent / "locales"
 _LINE = re.compile(r'(#.*|((msgctxt|msgid|msgstr) +)?"([^"\\]|\\.)*")?')
+_UNFILLED_HEADERS = rb'"(Report-Msgid-Bugs-To|PO.*-Date|Last-Translator|Language-Team|Generated-By): .*\n'
 _HEADER = """\
 # Funduscope's letters and reports. Translate each msgid into its msgstr, and keep every {placeholder}.
 # A msgstr that is left empty is printed in English."""
@@ -100,24 +104,45 @@ def load_languages(folder: Path | None = None, reviewed: Collection[str] = ()) -
 
 
 def english_messages() -> list[str]:
-    """Every text that this package can put in a letter, found in its source."""
-    from babel.messages.extract import extract_from_dir
+    """Every text that is given to `say` or `message` in this package. Babel's own search skips f-strings."""
+    found = []
+    for file in sorted(Path(__file__).parent.glob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            match node:
+                case ast.Call(
+                    func=ast.Name(id="say" | "message") | ast.Attribute(attr="say"),
+                    args=[ast.Constant(value=str(text))],
+                ):
+                    found.append((file.name, node.lineno, text))
+    return list(dict.fromkeys(text for _, _, text in sorted(found)))
 
-    found = extract_from_dir(Path(__file__).parent, keywords={"message": None, "say": None})
-    return list(dict.fromkeys(str(text) for _, _, text, _, _ in found))
 
-
-def editable_catalogue(language: Language) -> bytes:
-    """A `.po` file of every message, with the translations that `language` has so far."""
-    origin = "\n# It began as a language model's translation, which no person has reviewed."
-    catalog = Catalog(
+def editable_catalogue(language: Language, edited: Catalog | None = None) -> bytes:
+    """A `.po` file of every message, with the translations so far. Nothing that was `edited` is lost."""
+    origin = (
+        "\n# Model-written and unreviewed: a language model translated it, and no person has checked that."
+    )
+    catalog = edited or Catalog(
         language.code,
         header_comment=_HEADER + (origin if language.unreviewed else ""),
         project="Funduscope",
+        version="letters",
         fuzzy=False,
     )
     for text in english_messages():
-        catalog.add(text, language.translations.get(text, ""))
+        if text not in catalog:
+            catalog.add(text, language.translations.get(text, ""))
     stream = io.BytesIO()
     write_po(stream, catalog, width=110)
-    return stream.getvalue()
+    return re.sub(_UNFILLED_HEADERS, b"", stream.getvalue())
+
+
+def write_catalogue(code: str, folder: Path) -> tuple[Path, int]:
+    """Start a clinic's catalogue, or add new messages to it. Gives the file, and how many it lacks."""
+    name = str(locale_of(code))
+    file = folder / f"{name}.po"
+    languages = load_languages(folder)
+    known = languages.get(name) or languages.get(locale_of(code).language) or Language()
+    edited = _parse(file) if file.exists() else None
+    write_file(file, editable_catalogue(replace(known, code=name), edited))
+    return file, sum(text not in known.translations for text in english_messages())

@@ -3,90 +3,126 @@
 import datetime
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
-from funduscope.domain.result import URGENCY
+from funduscope.domain.assessment import Assessment
+from funduscope.domain.exam import Exam
+from funduscope.domain.grounds import URGENCY
+from funduscope.domain.photo import FiledPhoto
+from funduscope.errors import PhotoError
 from funduscope.files import write_file
+from funduscope.imaging.read import read_file
 from funduscope.progress import SILENT, Progress
-from funduscope.referral.exam import Exam
-from funduscope.reports.formats import Format
-from funduscope.reports.html import render
-from funduscope.reports.patient import DISCLAIMER, Report, picture_of, shown_photo
-from funduscope.reports.tables import exam_rows, write_table
+from funduscope.reports.compose import compose
+from funduscope.reports.formats import Format, MissingFontError
+from funduscope.reports.pictures import Overlay
+from funduscope.reports.report import LetterName
+from funduscope.reports.settings import ClinicDetails
+from funduscope.reports.tables import write_table
+from funduscope.reports.worklist import COLUMNS, worklist_page, worklist_row
 from funduscope.screening.batch import in_order
-from funduscope.screening.pool import InProcess, Processes
-from funduscope.screening.screener import Screener
-
-_COLUMNS = (
-    "patient",
-    "name",
-    "decision",
-    "due",
-    "grade",
-    "edema",
-    "p_referable",
-    "reason",
-    "notes",
-    "report",
-    "path",
-    "model",
-)
-
-
-def _identity(exam: Exam) -> tuple[str, str]:
-    """A name for the exam's file, and a key that stays when a photo is added and no other exam has."""
-    first = next(photo for eye in exam.eyes for photo in eye.photos)
-    place = first.scope if exam.patient else Path(first.path or "").absolute()
-    key = hashlib.sha256(ascii((exam.patient, place, first.taken, exam.date)).encode()).hexdigest()
-    name = re.sub(r"\W+", "-", exam.patient or Path(first.path or "").stem).strip("-")[:50]
-    return f"{name or 'patient'}-{key[:8]}", key
 
 
 def write_reports(
-    exams: Sequence[Exam],
-    screener: Screener,
+    assessments: Sequence[Assessment],
     kind: Format,
     folder: Path,
-    workers: int | None = None,
+    *,
+    overlay: Overlay | None = None,
+    threads: int = 1,
+    clinic: ClinicDetails | None = None,
+    language: str | None = None,
+    letter: LetterName = "both",
+    credit: str = "",
     progress: Progress = SILENT,
 ) -> list[Path]:
-    """Return the reports' paths, the most urgent first. The files are readable by their owner alone."""
-    exams = sorted(
-        exams,
-        key=lambda exam: (-URGENCY[exam.decision], exam.due or datetime.date.max, -(exam.severity or 0)),
-    )
-    pool = (
-        Processes(screener.model, workers)
-        if len(exams) > 1 and kind.has_pictures
-        else InProcess(screener.networks)
-    )
+    """Write a report for each exam, `worklist.csv` and `worklist.html`, readable by their owner alone.
 
-    def write(exam: Exam) -> Path:
-        shown = {
-            eye.eye: photo.path
-            for eye in exam.eyes
-            if kind.has_pictures and (photo := shown_photo(eye)) and photo.path
-        }
-        pictures = {
-            eye: picture
-            for eye, path in shown.items()
-            if (picture := picture_of(path, pool, bool(screener.card.maps)))
-        }
-        name, key = _identity(exam)
-        target = folder / f"{name}{kind.suffix}"
-        write_file(target, kind.write(Report(exam, pictures, key=key)), private=True)
+    Args:
+        assessments: Their photos are read again from their paths.
+        kind: The format, from `load_format`.
+        folder: It is made if need be. A report of the same exam is replaced.
+        overlay: A pool's, if the model makes maps.
+        threads: How many reports to work on at once.
+        clinic, language, credit: As for `compose`.
+        letter: Whose letter each file holds.
+        progress: Is told of each report.
+
+    Returns:
+        The reports' paths, the most urgent first.
+    """
+    clinic = clinic or ClinicDetails()
+    ranked = sorted(assessments, key=_most_urgent_first)
+    unprintable: list[MissingFontError] = []
+
+    def write(job: tuple[Assessment, str]) -> Path | None:
+        assessment, key = job
+        report = compose(
+            assessment,
+            key=key,
+            register_id=_register_of(assessment.exam),
+            original=_as_graded if kind.has_pictures and letter != "patient" else None,
+            overlay=overlay,
+            clinic=clinic,
+            language=language,
+            credit=credit,
+        )
+        target = folder / f"{_file_name(assessment.exam)}-{key[:8]}{kind.suffix}"
+        try:
+            write_file(target, kind.write(report, letter), private=True)
+        except MissingFontError as error:  # one patient's language must not cost the others their reports
+            unprintable.append(error)
+            return None
         return target
 
-    with closing(pool):
-        paths = list(progress.track(in_order(write, exams, pool.size + 1), len(exams), "Writing reports"))
-    rows = [
-        {**exam_rows(exam, per_eye=False)[0], "name": exam.name, "report": path.name}
-        for exam, path in zip(exams, paths, strict=True)
-    ]
-    write_table(folder / "worklist.csv", _COLUMNS, rows, private=True)
-    write_file(
-        folder / "worklist.html", render("worklist.html", rows=rows, disclaimer=DISCLAIMER), private=True
-    )
-    return paths
+    jobs = list(zip(ranked, _keys([one.exam for one in ranked]), strict=True))
+    paths = list(progress.track(in_order(write, jobs, threads), len(jobs), "Writing reports"))
+    listed = [(one, path.name if path else None) for one, path in zip(ranked, paths, strict=True)]
+    write_table(folder / "worklist.csv", COLUMNS, [worklist_row(*entry) for entry in listed], private=True)
+    write_file(folder / "worklist.html", worklist_page(listed, clinic, language), private=True)
+    if unprintable:
+        raise MissingFontError(
+            f"{unprintable[0]} The worklist is complete; reports left out: {len(unprintable)}."
+        )
+    return [path for path in paths if path]
+
+
+def _most_urgent_first(assessment: Assessment) -> tuple[int, datetime.date, float]:
+    return -URGENCY[assessment.decision], assessment.due or datetime.date.max, -(assessment.severity or 0)
+
+
+def _as_graded(photo: FiledPhoto) -> bytes | None:
+    """A camera may since have saved someone else's photo under the same name."""
+    try:
+        content = read_file(photo.path or "")
+    except PhotoError:
+        return None
+    return content if photo.sha256 in (None, hashlib.sha256(content).hexdigest()) else None
+
+
+def _register_of(exam: Exam) -> str:
+    """An id that only file names give holds within their folder: another folder's 17 may be someone else."""
+    if any(photo.tags.patient or photo.stated.patient for photo in exam.photos):
+        return ""
+    return min(ascii(str(Path(photo.path or "").absolute().parent)) for photo in exam.photos)
+
+
+def _keys(exams: Sequence[Exam]) -> list[str]:
+    """Each stays the same when a photo is added, and no two exams share one."""
+    keys, seen = [], Counter[str]()
+    for exam in exams:
+        who: object = exam.patient.id.key if exam.patient else Path(exam.photos[0].path or "").name
+        namesake = (
+            exam.patient and any(flag.code == "conflict" for flag in exam.flags) and exam.patient.person
+        )
+        identity = ascii((who, _register_of(exam), exam.date, namesake or None))
+        keys.append(hashlib.sha256(f"{identity} {seen[identity]}".encode()).hexdigest())
+        seen[identity] += 1
+    return keys
+
+
+def _file_name(exam: Exam) -> str:
+    name = exam.patient.id.id if exam.patient else Path(exam.photos[0].path or "").stem
+    return re.sub(r"\W+", "-", name).strip("-")[:50] or "patient"

@@ -1,11 +1,11 @@
-"""The formats of a patient's report. Each one's library loads only when it is asked for."""
+"""The formats of a report. Each one's library loads only when it is asked for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
-from funduscope.reports.patient import Report
+from funduscope.errors import UsageError
+from funduscope.reports.report import LetterName, Report
 
 FormatName: TypeAlias = Literal["html", "pdf", "fhir", "dicom"]
 _FORMATS = {
@@ -16,9 +16,24 @@ _FORMATS = {
 }
 
 
+class MissingFontError(UsageError):
+    """No font on this computer has the script of a letter's language."""
+
+
+class Writer(Protocol):
+    def __call__(self, report: Report, letter: LetterName = "both", superseded: bool = False) -> bytes:
+        """The report as a file.
+
+        Args:
+            report: What `compose` gave, now or at signing.
+            letter: Whose letter to print. FHIR holds no letters, and takes no notice.
+            superseded: Whether an amendment has replaced this version, which the file then says.
+        """
+
+
 @dataclass(frozen=True)
 class Format:
-    write: Callable[[Report], bytes]
+    write: Writer
     suffix: str
     media_type: str
 
@@ -29,4 +44,9 @@ class Format:
 
 def load_format(name: FormatName) -> Format:
     module, suffix, media_type = _FORMATS[name]
-    return Format(import_module(f"{__package__}.{module}").write, suffix, media_type)
+    try:
+        return Format(import_module(f"{__package__}.{module}").write, suffix, media_type)
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f'This needs the `{name}` extra. In Funduscope\'s source folder, run: pip install ".[{name}]"'
+        ) from error

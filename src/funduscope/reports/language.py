@@ -19,6 +19,7 @@ class Language:
     translations: Mapping[str, str] = field(default_factory=dict)
     unreviewed: bool = False
     """Whether a language model wrote the translations, and no person has vouched for them."""
+    iso_dates: bool = False
 
     def say(self, text: str, /, **values: object) -> str:
         """The translation of `text`, or else `text` itself, with its `{placeholders}` filled in."""
@@ -26,15 +27,22 @@ class Language:
 
     def date(self, day: datetime.date) -> str:
         """With the month as a word, since 04/03 is read both ways."""
+        if self.iso_dates:
+            return day.isoformat()
         from babel.dates import format_date
 
-        return format_date(day, "long", locale="en_GB" if self.code == "en" else self.code)
+        return format_date(day, "long", locale=self._locale)
 
     def join(self, items: list[str]) -> str:
         """As in "a, b and c"."""
         from babel.lists import format_list
 
-        return format_list(items, locale="en_GB" if self.code == "en" else self.code)
+        return format_list(items, locale=self._locale)
+
+    @property
+    def _locale(self) -> str:
+        """Babel's plain `en` is American, and the messages are not."""
+        return "en_GB" if self.code == "en" else self.code
 
     @property
     def is_right_to_left(self) -> bool:
@@ -43,4 +51,5 @@ class Language:
         return Locale.parse(self.code).text_direction == "rtl"
 
 
-ENGLISH = Language()
+ENGLISH = Language(iso_dates=True)
+"""For tables, the terminal and the API. Letters take their language from the clinic's catalogues."""

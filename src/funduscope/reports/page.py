@@ -1,10 +1,10 @@
-"""A patient's report as one HTML file."""
+"""A report as one HTML file."""
 
 from funduscope.reports.html import render
-from funduscope.reports.patient import Report
+from funduscope.reports.report import LetterName, Report
 
 
-def write(report: Report) -> bytes:
-    return render("patient.html", r=report.wording(), pictures=report.pictures).encode(
-        errors="backslashreplace"
-    )
+def write(report: Report, letter: LetterName = "both", superseded: bool = False) -> bytes:
+    return render(
+        "letters.html", report=report, letters=report.letters(letter), superseded=superseded
+    ).encode()

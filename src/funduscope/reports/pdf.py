@@ -1,6 +1,8 @@
-"""A patient's report as PDF/A, set by Typst."""
+"""Reports as PDF/A, set by Typst."""
 
+import datetime
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,13 +10,39 @@ from typing import Any
 
 import typst
 
-from funduscope.reports.patient import Report
+from funduscope.errors import UsageError
+from funduscope.reports.formats import MissingFontError
+from funduscope.reports.report import Letter, LetterName, Report
 
-_TEMPLATE = Path(__file__).parent / "templates" / "patient.typ"
-_NO_FONT = (
-    "No font on this computer has some of the characters here, so they are written as codes. "
-    "Install the Noto fonts, or use HTML."
-)
+_TEMPLATE = Path(__file__).parent / "templates" / "letters.typ"
+
+
+def write(report: Report, letter: LetterName = "both", superseded: bool = False) -> bytes:
+    return write_many([report], letter, superseded)
+
+
+def write_many(reports: Sequence[Report], letter: LetterName = "patient", superseded: bool = False) -> bytes:
+    """The letters of many reports as one file. Each starts a new sheet, and numbers its own sheets."""
+    if not reports:
+        raise UsageError("There are no letters to print.")
+    sheets, pictures = [], list[bytes]()
+    for report in reports:
+        shared = {"decision": report.decision, "superseded": superseded, "first_picture": len(pictures)}
+        for one in report.letters(letter):
+            texts = {"letter": one.model_dump(), "letterhead": report.letterhead.model_dump()}
+            sheets.append((one, shared | texts | {"coded": False}))
+        if letter != "patient":
+            pictures += report.pictures
+    made = max(map(_time_of, reports))
+    try:
+        return _typeset([sheet for _, sheet in sheets], pictures, made)
+    except typst.TypstError:  # PDF/A refuses a character that no font has, rather than print a box
+        return _typeset([_printable(one, sheet) for one, sheet in sheets], pictures, made)
+
+
+def _time_of(report: Report) -> datetime.date:
+    """Not today's, so that a signed report is the same file whenever it is printed."""
+    return report.signature.time.date() if report.signature else report.date
 
 
 @cache
@@ -22,34 +50,47 @@ def _fonts() -> typst.Fonts:
     return typst.Fonts()
 
 
-def write(report: Report) -> bytes:
-    wording = report.wording()
-    for eye in wording["eyes"]:
-        eye["picture"] = f"{eye['eye']}.jpg" if eye["eye"] in report.pictures else None
-    with TemporaryDirectory() as folder:  # Typst reads pictures only from files
-        for eye, picture in report.pictures.items():
-            Path(folder, f"{eye}.jpg").write_bytes(picture)
-        try:
-            return _typeset(wording, folder)
-        except typst.TypstError:  # PDF/A refuses a character that no font has, rather than print a box
-            return _typeset(_as_codes(wording | {"notes": [*wording["notes"], _NO_FONT]}), folder)
-
-
-def _typeset(wording: Any, folder: str) -> bytes:
+def _compile(source: bytes, content: object, root: str | None = None) -> bytes:
     return typst.compile(  # type: ignore[type-var]  # its stubs cannot mix bytes with a path
-        _TEMPLATE.read_bytes(),
-        root=folder,
+        source,
+        root=root,
         font_paths=_fonts(),
-        sys_inputs={"report": json.dumps(wording)},
+        sys_inputs={"content": json.dumps(content, ensure_ascii=False)},
         pdf_standards=["a-2b"],
     )
 
 
-def _as_codes(value: Any) -> Any:
-    if isinstance(value, str):
-        return "".join(
-            one if one.isprintable() and ord(one) < 0x180 else f"[U+{ord(one):04X}]" for one in value
+def _typeset(sheets: list[dict[str, Any]], pictures: Sequence[bytes], made: datetime.date) -> bytes:
+    content = {"sheets": sheets, "made": {"year": made.year, "month": made.month, "day": made.day}}
+    with TemporaryDirectory() as folder:  # Typst reads pictures only from files
+        for index, picture in enumerate(pictures):
+            Path(folder, f"{index}.jpg").write_bytes(picture)
+        return _compile(_TEMPLATE.read_bytes(), content, folder)
+
+
+@cache
+def _has_font(character: str) -> bool:
+    try:
+        _compile(b"#json(bytes(sys.inputs.content))", character)
+    except typst.TypstError:
+        return False
+    return True
+
+
+def _printable(letter: Letter, sheet: dict[str, Any]) -> dict[str, Any]:
+    """A name can do with a code in it. A whole letter of codes would be of no use to anyone."""
+    if not all(map(_has_font, letter.title)):
+        raise MissingFontError(
+            f"No font on this computer can print letters in the language {letter.language!r}. Install the "
+            "Noto fonts (fonts-noto-core on Debian and Ubuntu) and start again, or use HTML."
         )
+    coded = _with_codes(sheet)
+    return coded | {"coded": coded != sheet}
+
+
+def _with_codes(value: Any) -> Any:
+    if isinstance(value, str):
+        return "".join(one if one.isascii() or _has_font(one) else f"[U+{ord(one):04X}]" for one in value)
     if isinstance(value, dict):
-        return {key: _as_codes(item) for key, item in value.items()}
-    return [_as_codes(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _with_codes(item) for key, item in value.items()}
+    return tuple(map(_with_codes, value)) if isinstance(value, tuple) else value

@@ -86,7 +86,16 @@ class Subject(Record):
     """The URI within which `id` is unique."""
     name: str | None
     birth_date: datetime.date | None
-    sex: Literal["F", "M", "O"] | None
+    sex: Literal["female", "male", "other"] | None
+
+
+class Study(Record):
+    """The DICOM study of the patient's own photos."""
+
+    header: str
+    """Its patient and study tags, as `imaging.tags` keeps them."""
+    photos: tuple[tuple[str, str], ...]
+    """Each one's class and instance UID."""
 
 
 class EyeResult(Record):
@@ -116,8 +125,7 @@ class Report(Record, ser_json_bytes="base64", val_json_bytes="base64"):
     for_patient: Letter
     pictures: tuple[bytes, ...]
     """JPEG files."""
-    dicom_headers: tuple[bytes, ...]
-    """Of those photos that came as DICOM and name this patient, in DICOM's own encoding."""
+    study: Study | None
 
     def letters(self, which: LetterName = "both") -> tuple[Letter, ...]:
         return tuple(one for one in (self.for_doctor, self.for_patient) if which in ("both", one.reader))

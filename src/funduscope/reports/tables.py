@@ -6,13 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
+from funduscope.domain.assessment import Assessment, Verdict
+from funduscope.domain.photo import FiledPhoto
+from funduscope.domain.scales import Eye
 from funduscope.errors import UsageError
 from funduscope.files import replacing
-from funduscope.referral.exam import Exam
+from funduscope.reports.eyes import eyes_to_show, other_findings
+from funduscope.reports.wording import flag_sentence, reason
 
 Row: TypeAlias = Mapping[str, Any]
 FORMATS = (".csv", ".json", ".jsonl")
-EXAM_COLUMNS = ("due", "photos", "notes")
+EXAM_COLUMNS = ("due", "photos", "notes", "date", "issuer")
 
 
 def as_text(value: Any) -> Any:
@@ -56,18 +60,30 @@ def write_table(
             stream.write("\n]\n")
 
 
-def exam_rows(exam: Exam, per_eye: bool) -> list[Row]:
+def exam_rows(assessment: Assessment, per_eye: bool) -> list[Row]:
     """A patient's row, or one for each eye. `path` lists the photos behind it."""
-    notes = list(exam.notes)
-    if per_eye and all(eye.decision != exam.decision for eye in exam.eyes):
-        notes.append(f"The patient's decision is {exam.decision}. {exam.reason}")
-    shared = {"patient": exam.patient, "model": exam.model, "notes": " ".join(notes) or None}
-    parts = [(eye, eye.eye, eye.photos) for eye in exam.eyes if eye.photos or exam.patient]
-    whole = [(exam, None, tuple(photo for eye in exam.eyes for photo in eye.photos))]
-    fields = {"status", "grade", "severity", "edema", "p_referable", "decision", "reason", "due"}
-    return [
-        {"path": "; ".join(photo.path or "" for photo in photos), "eye": side, "photos": len(photos)}
-        | shared
-        | part.model_dump(mode="json", include=fields)
-        for part, side, photos in (parts if per_eye else whole)
-    ]
+    exam, notes = assessment.exam, [flag_sentence(flag) for flag in assessment.flags]
+    if per_eye and all(eye.decision != assessment.decision for eye in assessment.eyes):
+        notes.append(f"The patient's decision is {assessment.decision}. {reason(assessment)}")
+    shared = {
+        "patient": exam.patient.id.id if exam.patient else None,
+        "issuer": exam.patient.id.issuer or None if exam.patient else None,
+        "date": exam.date.isoformat(),
+        "model": exam.model,
+        "notes": " ".join(dict.fromkeys(notes)) or None,
+    }
+    if per_eye:
+        return [shared | _row(eye, eye.eye, eye.photos) for eye in eyes_to_show(assessment)]
+    return [shared | _row(assessment, None, [photo for eye in assessment.eyes for photo in eye.photos])]
+
+
+def _row(verdict: Verdict, eye: Eye | None, photos: Sequence[FiledPhoto]) -> dict[str, Any]:
+    fields = {"status", "grade", "severity", "edema", "p_referable", "decision", "due"}
+    others = other_findings(photos)
+    return verdict.model_dump(mode="json", include=fields) | {
+        "path": "; ".join(photo.path or "" for photo in photos),
+        "eye": eye,
+        "photos": len(photos),
+        "reason": reason(verdict),
+        "other_findings": None if others is None else list(others),
+    }
