@@ -15,16 +15,23 @@ _OCT = (uid.OphthalmicTomographyImageStorage, uid.OphthalmicOpticalCoherenceTomo
 
 
 @contextmanager
-def parsed(file: BinaryIO, **options: Any) -> Iterator[pydicom.Dataset]:
-    """Read tags inside this block only. Elsewhere pydicom warns of a malformed value by quoting it.
+def unquoted() -> Iterator[None]:
+    """Outside this block, pydicom warns of a malformed value by quoting it, and that may be a name.
 
-    That value may be a patient's name. The host program's own setting is put back afterwards.
+    The host program's own setting is put back afterwards.
     """
+    with _PARSING, pydicom.config.disable_value_validation():
+        yield
+
+
+@contextmanager
+def parsed(file: BinaryIO, **options: Any) -> Iterator[pydicom.Dataset]:
+    """A file's data set, whose tags may be read inside this block only."""
     file.seek(0)
     if file.read(4) == b"DICM":  # which some writers keep when they leave the preamble out
         file = io.BytesIO(file.read())
     file.seek(0)
-    with _PARSING, pydicom.config.disable_value_validation():
+    with unquoted():
         yield pydicom.dcmread(file, force=True, **options)
 
 
