@@ -241,7 +241,7 @@ def test_patients_of_two_sets_never_merge(tmp_path):
         ("IMG_left.jpg", (None, "left")),
         ("2026-03-04_right.jpg", (None, "right")),
         ("IDRiD_003.jpg", (None, None)),
-        ("CR2_OD_001.jpg", (None, None)),
+        ("CR2_OD_001.jpg", (None, "right")),
         ("17_left - Copy.jpg", ("17", "left")),
         ("carol.jpg", (None, None)),
     ],
@@ -254,7 +254,7 @@ def test_file_names(name, expected):
 def test_a_patient_is_always_the_start_of_the_name(name):
     path = PurePath(f"{name}_left.jpg")
     patient, _ = parse_name(path)
-    assert patient is None or path.name.startswith(patient)
+    assert patient is None or " ".join(path.name.split()).startswith(patient)
 
 
 @given(st.lists(st.tuples(st.integers(0, 25), st.integers(0, 4)), min_size=1, max_size=80), st.data())

@@ -219,3 +219,22 @@ def test_a_damaged_zip_is_named(tmp_path):
     (tmp_path / "labels.zip").write_bytes(b"PK")
     with pytest.raises(DatasetError, match=r"labels\.zip cannot be unpacked"):
         load_dataset(tmp_path / "labels.zip")
+
+
+def test_a_name_outside_the_tables_folder_is_found_however_its_accents_are_stored(tmp_path):
+    photo = tmp_path / "photos" / "Jose\u0301.JPG"
+    dataset = load(
+        tmp_path / "set", f"image,grade\n{photo.parent}/Jos\u00e9,2.0e+00", photos=[photo, "a.jpg"]
+    )
+    assert [(one.path, one.grade) for one in dataset.examples] == [(photo, 2)]
+
+
+def test_an_ids_letter_case_does_not_part_a_patient(tmp_path):
+    one, other = load(tmp_path, "image,patient,grade\na,ab12,2\nb,AB12,0").examples
+    assert one.group == other.group
+
+
+def test_dates_that_cannot_be_read_are_named(tmp_path):
+    dataset = load(tmp_path, "image,grade,date\na,2,2026-03-04\nb,0,46085")
+    assert [str(one.date) for one in dataset.examples] == ["2026-03-04", "None"]
+    assert "'46085'" in dataset.mismatches()[0]

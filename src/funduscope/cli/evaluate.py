@@ -1,9 +1,11 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from funduscope.cli import options
+from funduscope.cli.research import Scale, show_figures
 
 
 def evaluate(
@@ -21,25 +23,43 @@ def evaluate(
     prevalence: Annotated[
         float | None, Option(min=1e-4, max=0.9999, help="Give PPV and NPV at this prevalence.")
     ] = None,
+    policy: options.Policy = "ico-high",
+    predictions: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="In place of a model, another tool's answers: image, grade, p_referable."
+        ),
+    ] = None,
+    scale: Scale = None,
+    clear_thumbnails: Annotated[
+        bool, Option("--clear-thumbnails", help="Let a thumbnail clear an eye, as it never does in a clinic.")
+    ] = False,
     workers: options.Workers = None,
 ) -> None:
-    """Measure a model on labelled photos."""
-    from funduscope.api.screener import Screener
-    from funduscope.cli.terminal import Terminal, show_figures
-    from funduscope.datasets.load import load_dataset
-    from funduscope.evaluation.evaluate import EvaluationSettings, evaluate
+    """Measure a model, or another tool's answers, on labelled photos."""
+    from funduscope.cli.terminal import Terminal
+    from funduscope.evaluation.api import evaluate
+    from funduscope.evaluation.report import TABLES
 
-    options.refuse_overwriting(output / "predictions.csv", dataset)
+    for name in TABLES:
+        options.refuse_overwriting(output / name, dataset, predictions)
     terminal = Terminal()
-    summary = evaluate(
-        load_dataset(dataset),
-        Screener(model),
+    metrics = evaluate(
+        dataset,
+        model,
         output,
-        EvaluationSettings(split, per, by or (), prevalence),
-        workers,
-        terminal,
-    )
-    show_figures(summary)
-    for line in (*summary["notes"], f"Report: {output / 'report.html'}"):
+        predictions=predictions,
+        split=split,
+        per=per,
+        by=by or (),
+        policy=policy,
+        prevalence=prevalence,
+        scale=scale,
+        clear_thumbnails=clear_thumbnails,
+        workers=workers,
+        progress=terminal,
+    ).metrics
+    show_figures(metrics)
+    for line in (*metrics["notes"], f"Report: {output / 'report.html'}"):
         terminal.say(line)
-    raise typer.Exit(1 if summary["unreadable"] else 0)
+    raise typer.Exit(1 if metrics["unreadable"] else 0)

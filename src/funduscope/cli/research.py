@@ -1,7 +1,9 @@
 """What the commands that measure models share."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
+import typer
 from typer import Option
 
 Scale = Annotated[
@@ -12,3 +14,12 @@ Scale = Annotated[
         help="What the grades mean: icdr, messidor, binary, or your own, as in 'R0, R1 | R2, R3'.",
     ),
 ]
+
+
+def show_figures(metrics: Mapping[str, Any]) -> None:
+    """The main figures of an evaluation, and its three shares."""
+    from funduscope.cli.terminal import printable
+    from funduscope.evaluation.text import summary_lines
+
+    for line in summary_lines(metrics):
+        typer.echo(printable(line))

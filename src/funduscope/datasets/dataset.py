@@ -1,10 +1,12 @@
 """What a labelled set is, once read."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from funduscope.domain.patient import fold
 from funduscope.domain.scales import (
     PROLIFERATIVE_GRADE,
     REFERABLE_EDEMA,
@@ -13,6 +15,7 @@ from funduscope.domain.scales import (
     OtherFinding,
     Scale,
     first_referable,
+    tells_urgency,
 )
 from funduscope.errors import DatasetError
 
@@ -41,11 +44,13 @@ class Example:
     columns: dict[str, str] = field(default_factory=dict, compare=False)
     """Every cell of the photo's row, by its header in lower case."""
     scale: Scale = "icdr"
+    date: datetime.date | None = None
+    """The day of photography, where the table gives it."""
 
     @property
     def group(self) -> tuple[str, str]:
         """What splits and intervals keep together: the patient within this set, or else the photo."""
-        return self.dataset, self.patient or str(self.path)
+        return self.dataset, fold(self.patient) if self.patient else str(self.path)
 
     @property
     def possible_grades(self) -> Range | None:
@@ -67,7 +72,7 @@ class Example:
 
     @property
     def has_referable_grade(self) -> bool:
-        return (self.possible_grades or (0, 0))[0] >= first_referable(self.scale)
+        return bool(self._has_grade(first_referable(self.scale)))
 
     @property
     def sight_threatening(self) -> bool | None:
@@ -75,19 +80,28 @@ class Example:
         return self._reaches(SEVERE_GRADE) if self.scale == "icdr" else None
 
     @property
+    def severe(self) -> bool | None:
+        """Grade 3 or more, on a scale that has such a grade."""
+        return self._has_grade(SEVERE_GRADE) if tells_urgency(self.scale) else None
+
+    @property
     def urgent(self) -> bool | None:
         """ICDR grade 4."""
-        low, high = self.possible_grades or (0, PROLIFERATIVE_GRADE)
-        if self.scale != "icdr" or low < PROLIFERATIVE_GRADE <= high:
+        return self._has_grade(PROLIFERATIVE_GRADE) if self.scale == "icdr" else None
+
+    def _has_grade(self, grade: int) -> bool | None:
+        """Whether the eye has this grade or more."""
+        if self.possible_grades is None:
             return None
-        return low == PROLIFERATIVE_GRADE
+        low, high = self.possible_grades
+        return None if low < grade <= high else low >= grade
 
     def _reaches(self, grade: int) -> bool | None:
         """Whether the eye has this grade or more, or edema risk 2. With no word on edema, the grade tells."""
-        grades, edema = self.possible_grades, self.possible_edema or (0, 0)
-        if edema[0] >= REFERABLE_EDEMA or (grades and grades[0] >= grade):
+        by_grade, (least, most) = self._has_grade(grade), self.possible_edema or (0, 0)
+        if by_grade or least >= REFERABLE_EDEMA:
             return True
-        return False if grades and grades[1] < grade and edema[1] < REFERABLE_EDEMA else None
+        return by_grade if most < REFERABLE_EDEMA else None
 
 
 @dataclass(frozen=True)

@@ -58,11 +58,15 @@ def implied_scale(rows: Sequence[Row]) -> Scale | None:
     return "icdr" if "icdr" in rows[0].headers.get("grade", "").casefold() else None
 
 
-def refuse_zero_and_one(rows: Sequence[Row]) -> None:
+def has_only_zero_and_one(rows: Sequence[Row]) -> bool:
     """Read as none and mild, a table of referrals would make every diseased eye healthy."""
     written = {row.get(column) for row in rows for column in ("grade", "grade_range")}
     words = {word_of(text, GRADES) for text in written if not is_missing(text)} - {"ungradable"}
-    if "1" in words and words <= {"0", "1"}:
+    return "1" in words and words <= {"0", "1"}
+
+
+def refuse_zero_and_one(rows: Sequence[Row]) -> None:
+    if has_only_zero_and_one(rows):
         headers = ", or head the column 'referable' or 'icdr'" if rows[0].headers else ""
         raise DatasetError(
             f"{rows[0].file} has only the labels 0 and 1. Does 1 mean referable, or mild retinopathy? "

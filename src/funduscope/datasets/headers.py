@@ -32,6 +32,7 @@ GRADE = (
     *("retinopathy_grade", "adjudicated_dr_grade", "icdr"),
 )
 EDEMA = ("edema", "oedema", "edema_risk", "risk_of_macular_edema", "risk_of_macular_oedema")
+REFERABLE = ("referable", "referable_dr", "rdr", "refer")
 PATIENT = ("patient", "patient_id", "subject", "subject_id")
 EYE = ("eye", "laterality", "side")
 
@@ -42,9 +43,10 @@ LABEL_VOCABULARY = Vocabulary(
         "grade_range": ("grade_range",),
         "edema": EDEMA,
         "edema_range": ("edema_range", "oedema_range"),
-        "referable": ("referable", "referable_dr", "rdr", "refer"),
+        "referable": REFERABLE,
         "patient": PATIENT,
         "eye": EYE,
+        "date": ("date", "exam_date", "visit_date"),
         "split": ("split", "subset", "partition"),
         **{finding: (finding,) for finding in OTHER_FINDINGS},
         "macular_degeneration": ("macular_degeneration", "amd", "armd"),

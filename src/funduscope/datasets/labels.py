@@ -1,5 +1,6 @@
 """What the values in a label table mean."""
 
+import datetime
 import difflib
 import re
 from collections.abc import Container, Mapping, Sequence
@@ -10,8 +11,9 @@ from typing import TypeVar
 from funduscope.datasets.dataset import Range, Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
+from funduscope.domain.dates import is_day_of_photography, read_date
+from funduscope.domain.patient import fold, is_nobody
 from funduscope.domain.scales import OTHER_FINDINGS, Eye, OtherFinding, Scale, grade_names
-from funduscope.imaging.tags import is_nobody
 
 Value = TypeVar("Value")
 
@@ -60,7 +62,7 @@ def grade_meanings(scale: Scale) -> Mapping[str, int | None]:
         return _BINARY
     names = grade_names(scale)
     numbered = () if any(name.isdigit() for name in names) else map(str, range(len(names)))
-    spellings = numbered, map(normal, names), map(str.casefold, names)
+    spellings = numbered, map(normal, names), map(fold, names)
     return {word: grade for words in spellings for grade, word in enumerate(words)} | {"ungradable": None}
 
 
@@ -74,10 +76,10 @@ def is_missing(text: str) -> bool:
 
 
 def word_of(text: str, meanings: Mapping[str, object]) -> str | None:
-    """Which of the known words this text is. `2`, `2.0` and `2,00` are the same, and `-2` is not."""
-    if text.casefold() in meanings:
-        return text.casefold()
-    number = re.fullmatch(r"\+?0*([0-9]+?)(?:[.,]0+)?", text)
+    """Which of the known words this text is. `2`, `2,00` and `2.0e+00` are the same, and `-2` is not."""
+    if (text := fold(text)) in meanings:
+        return text
+    number = re.fullmatch(r"\+?0*([0-9]+?)(?:[.,]0+)?(?:[eE][-+]?0+)?", text)
     word = number[1] if number else normal(text)
     return word if word in meanings and (number or not word.isdigit()) else None
 
@@ -141,6 +143,12 @@ def other_findings_of(row: Row, leave_out: Container[OtherFinding]) -> dict[Othe
 
 def eye_of(row: Row) -> Eye | None:
     return value_of(row, "eye", EYE_WORDS)
+
+
+def date_of(row: Row) -> datetime.date | None:
+    """It only tells a patient's visits apart, which either reading of `04-03-2026` does."""
+    today = datetime.date.today()
+    return next((day for day in read_date(row.get("date")) if is_day_of_photography(day, today)), None)
 
 
 def split_of(row: Row) -> Split | None:

@@ -1,10 +1,10 @@
 """Open whatever a user calls a data set."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from funduscope.datasets.description import (
 )
 from funduscope.datasets.layouts import LAYOUTS, TERMS, Layout, Part, own_columns
 from funduscope.datasets.locate import Locator
-from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, idrid_lesions
+from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, Half, idrid_lesions
 from funduscope.datasets.names import parse_name
 from funduscope.datasets.table import TABLES, Row, first_text, frame_table, is_table, normal, read_table
 from funduscope.datasets.walk import walk
@@ -108,8 +108,9 @@ def _described(path: Path) -> tuple[Path, Description]:
 
 def _idrid_lesions(folder: Path) -> Dataset:
     examples = (
-        Example(photo.path, folder.name, split="train", masks=tuple(map(photo.masks.get, LESIONS)))
-        for photo in idrid_lesions(folder, "train")
+        Example(photo.path, folder.name, split=half, masks=tuple(map(photo.masks.get, LESIONS)))
+        for half in get_args(Half)
+        for photo in idrid_lesions(folder, half)
     )
     return Dataset(folder.name, tuple(examples), terms=TERMS["idrid"])
 
@@ -117,9 +118,7 @@ def _idrid_lesions(folder: Path) -> Dataset:
 def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
     if (path / "benchmark.csv").is_file():
         path /= "benchmark.csv"
-    files = (
-        [file for file in walk(path) if file.suffix.lower() in (*TABLES, ".txt")] if path.is_dir() else [path]
-    )
+    files = [file for file in walk(path) if _may_be_a_table(file)] if path.is_dir() else [path]
     for layout in LAYOUTS:
         if tables := [file for file in files if layout.holds(file)]:
             return layout, layout.read(tables)
@@ -135,9 +134,13 @@ def _find_parts(path: Path) -> tuple[Layout | None, list[Part]]:
     return None, [Part(own_columns(read_table(path).rows), path.parent)]
 
 
+def _may_be_a_table(file: Path) -> bool:
+    """macOS leaves `._labels.csv` beside a table, and Excel `~$labels.xlsx` beside an open one."""
+    return file.suffix.lower() in (*TABLES, ".txt") and not file.name.startswith(("._", "~$"))
+
+
 def _may_hold_labels(file: Path) -> bool:
-    """`~$labels.xlsx` is the lock that Excel leaves beside an open table."""
-    return is_table(file) and not file.name.startswith("~$") and not _is_result(file)
+    return is_table(file) and not _is_result(file)
 
 
 def _is_result(table: Path) -> bool:
@@ -180,9 +183,12 @@ def _assemble(name: str, parts: Sequence[Part], scale: Scale, need_photos: bool)
     )
 
 
-def _notes(examples: Iterable[Example], unclear: Mapping[OtherFinding, str]) -> Iterator[str]:
+def _notes(examples: Collection[Example], unclear: Mapping[OtherFinding, str]) -> Iterator[str]:
     for finding, text in unclear.items():
         yield f"the column {finding!r} is not used as a label, since {text!r} is neither yes nor no."
+    dates = (example.columns.get("date", "") for example in examples if not example.date)
+    if unread := [text for text in dates if not labels.is_missing(text)]:
+        yield f"{len(unread)} dates are passed over, such as {unread[0]!r}. Write them as 2026-03-04."
     if max(example.edema or 0 for example in examples) == 1:
         yield "edema is never above 1, a risk that is not referable. If 1 means that there is edema, write 2."
 
@@ -211,4 +217,5 @@ def _example(name: str, path: Path, row: Row, scale: Scale, unclear: Container[O
         split=labels.split_of(row),
         columns=row.cells,
         scale=scale,
+        date=labels.date_of(row),
     )

@@ -4,7 +4,8 @@ import operator
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -26,16 +27,24 @@ def _key(name: str) -> str:
     return stem.lstrip("0") if stem.isdigit() else stem
 
 
-class Locator:
-    """Finds photos under `root`, or among `files`. Of files with one name, those in `prefer` win."""
+def _photos_in(folder: Path) -> Iterator[Path]:
+    yield from (path for path in folder.glob("*") if path.suffix.lower() in EXTENSIONS)
 
-    def __init__(self, root: Path, prefer: str = "", files: Iterable[Path] | None = None) -> None:
+
+class Locator:
+    """Finds photos under `root`, or among `files`. Of files with one name, those in `prefer` win.
+
+    Without a root, only `files` are looked at, and they need not exist.
+    """
+
+    def __init__(self, root: Path | None, prefer: str = "", files: Iterable[Path] | None = None) -> None:
         self.root, self.prefer, self.files = root, prefer, files
+        self._elsewhere: dict[Path, Locator] = {}
 
     @cached_property
     def _by_key(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
-        for path in walk(self.root) if self.files is None else self.files:
+        for path in walk(self.root) if self.root and self.files is None else self.files or ():
             if self.files is not None or path.suffix.lower() in EXTENSIONS:
                 index[_key(path.name)].append(path)
         return index
@@ -47,14 +56,19 @@ class Locator:
         named = PurePosixPath(row.get("image").replace("\\", "/"))
         if not named.name:
             raise row.error("it has labels but names no image.")
-        if os.path.isfile(self.root / named):  # noqa: PTH113  (Path.is_file raises on an overlong name)
+        if self.root and os.path.isfile(self.root / named):  # noqa: PTH113  (is_file raises on long names)
             return self.root / named
+        if self.root and self.files is None and (named.is_absolute() or ".." in named.parts):
+            folder = self.root / named.parent
+            if os.path.isdir(folder):  # noqa: PTH112  (as above)
+                beside = self._elsewhere.setdefault(folder, Locator(folder, files=_photos_in(folder)))
+                return beside.find(replace(row, cells={"image": named.name}))
         folders = [_fold(part) for part in named.parent.parts if part not in ("/", "..")]
 
         def rank(path: Path) -> tuple[int, bool, bool, bool]:
             above = [_fold(part) for part in path.parent.parts]
             shared = sum(takewhile(bool, map(operator.eq, reversed(folders), reversed(above))))
-            inside = os.path.relpath(path.parent, self.root).lower()
+            inside = os.path.relpath(path.parent, self.root or ".").lower()
             name = _fold(named.name)
             return shared, self.prefer in inside, name == _fold(path.name), name == _fold(path.stem)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -211,5 +212,5 @@ def _sheets(file: Path) -> Iterator[Grid]:
 def cell_text(value: object) -> str:
     """A spreadsheet keeps 17 as 17.0, and a quote before `=` keeps text from being a formula."""
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    text = text.translate(_INVISIBLE).strip()
+    text = unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

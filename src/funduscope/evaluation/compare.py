@@ -1,142 +1,182 @@
-"""Several models on the same photos: one table, with paired intervals."""
+"""`funduscope.compare`: several models on the same photos, with paired intervals and p-values."""
 
 import json
+import os
 import re
-import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from funduscope.api.screener import Screener
+from funduscope.datasets.load import DatasetSource, load_dataset
 from funduscope.errors import UsageError
-from funduscope.evaluation import plots
-from funduscope.evaluation.paired import COLUMNS, MEASURES, paired_figures
-from funduscope.files import write_file
-from funduscope.inference.model_file import BUNDLED
-from funduscope.reports.tables import write_table
+from funduscope.evaluation.comparison import COSTS, Comparison
+from funduscope.evaluation.costs import costs_of, record_of
+from funduscope.evaluation.entries import Entry, Source, read_entries
+from funduscope.evaluation.figures import HEADLINE, over_folds, spread
+from funduscope.evaluation.paired import paired_figures
+from funduscope.evaluation.report import Evaluation, counted, referable_curve
 
-_COSTS = {"size_mb": "MB", "ms_per_photo": "ms a photo", "training_minutes": "Training, min"}
-
-
-def _read(folder: Path) -> pd.DataFrame:
-    try:
-        summary = json.loads((folder / "metrics.json").read_text("utf-8"))
-        table = pd.read_csv(folder / "predictions.csv", dtype={"sha256": str, "group": str})
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{folder} is neither a finished run nor an output of `evaluate`.") from error
-    if "qwk" not in summary or summary["per"] != "photo":
-        raise UsageError(f"{folder} must be evaluated per photo, on its own scale, to be compared.")
-    table = table[table["counted"]] if "counted" in table else table
-    return table.dropna(subset=COLUMNS).drop_duplicates("sha256").set_index("sha256")
+_SEED_IN_A_NAME = re.compile(r"[-_ .]*seed[-_ =]?\d+", re.IGNORECASE)
 
 
-def _cost(folder: Path) -> dict[str, float]:
-    """Size, training time, and the median time of one core for the 12-megapixel demo photo."""
-    if not (folder / "model.zip").exists():
-        return {}
-    screener, times = Screener(folder), []
-    for _ in range(6):
-        began = time.perf_counter()
-        screener.grade(BUNDLED / "demo.jpg")
-        times.append(time.perf_counter() - began)
-    return {
-        "size_mb": (folder / "model.zip").stat().st_size / 1e6,
-        "ms_per_photo": 1000 * float(np.median(times[1:])),
-        "training_minutes": pd.read_csv(folder / "history.csv")["seconds"].sum() / 60
-        if (folder / "history.csv").exists()
-        else np.nan,
-    }
+def compare(
+    runs: Sequence[Source] | Mapping[str, Source],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    labels: DatasetSource | None = None,
+    scale: str | None = None,
+) -> Comparison:
+    """Compare models on the photos that all of them answered. Differences are from the first.
 
+    Args:
+        runs: Runs, evaluations or their folders, and other tools' predictions as tables or DataFrames.
+            A dict gives them names.
+        output: A folder for the tables and plots. Without one, nothing is written.
+        labels: The set that scores tables of predictions. By default, the first run's labels do.
+        scale: What those labels mean, where the set does not say.
 
-def compare(folders: Sequence[Path], output: Path) -> str:
-    """Write the table as CSV, Markdown and LaTeX, with two plots, and return the Markdown.
-
-    Only the photos that every run reported on count. Differences are from the first run.
+    Raises:
+        FunduscopeError: If the runs share no photo, or give one different labels.
     """
-    tables = [_read(folder) for folder in folders]
-    shared = sorted(set.intersection(*(set(table.index) for table in tables)))
-    if not shared:
+    entries = read_entries(runs, None if labels is None else load_dataset(labels, scale, need_photos=False))
+    per, tables = _on_one_level(entries)
+    evaluations = [entry.evaluation for entry in entries]
+    one_scale = len({one.scale for one in evaluations}) == 1
+    names = max((one.grade_names for one in evaluations), key=len) if one_scale else ()
+    paired = _paired(tables, evaluations, "true_grade" if one_scale else "true_referable")
+    rows = [
+        {"run": entry.name, "n": len(shared), "left_out": len(table) - len(shared), **figures}
+        | dict.fromkeys(COSTS, np.nan)
+        | (costs_of(entry.folder) if entry.folder else {})
+        for entry, table, shared, figures in zip(
+            entries, tables, paired, paired_figures(paired, names), strict=True
+        )
+    ]
+    repeats = [*_over_seeds(entries, rows), *_over_folds(entries, paired, names)]
+    comparison = Comparison(
+        table=pd.DataFrame(rows).set_index("run"),
+        repeats=pd.DataFrame(repeats, columns=list(_repeat_row("", "", {}))).set_index("method"),
+        notes=tuple(_notes(entries, rows, per)),
+        curves={entry.name: referable_curve(one) for entry, one in zip(entries, paired, strict=True)},
+    )
+    if output is not None:
+        comparison.save(output)
+    return comparison
+
+
+def _on_one_level(entries: Sequence[Entry]) -> tuple[str, list[pd.DataFrame]]:
+    """Eyes or patients if all were evaluated so, and else photos."""
+    levels = {entry.evaluation.metrics["per"] for entry in entries}
+    if len(levels) == 1:
+        return levels.pop(), [counted(entry.evaluation.predictions) for entry in entries]
+    tables = []
+    for entry in entries:
+        if entry.evaluation.photos is None:
+            raise UsageError(f"{entry.name} has no rows for photos, as the others have; `evaluate` it again.")
+        tables.append(counted(entry.evaluation.photos))
+    return "photo", tables
+
+
+def _paired(
+    tables: Sequence[pd.DataFrame], evaluations: Sequence[Evaluation], label: str
+) -> list[pd.DataFrame]:
+    """The rows that all tables share, in one order, with a grade or score only where all have one."""
+    by_content = all(table["sha256"].notna().any() for table in tables)
+    keyed = [_keyed(table, by_content) for table in tables]
+    shared = keyed[0].index
+    for table in keyed:
+        shared = shared[shared.isin(table.index)]
+    if shared.empty:
         raise UsageError(
-            "These runs share no test photo; `evaluate` each model on one set, and compare those outputs."
+            "These runs share no test photo; `evaluate` each model on one set, and compare those."
         )
-    paired = [table.loc[shared] for table in tables]
-    if any((one["true_grade"] != paired[0]["true_grade"]).any() for one in paired):
-        raise UsageError("These runs give the same photos different labels.")
-    short = [folder.resolve().name for folder in folders]
-    names = short if len(set(short)) == len(short) else list(map(str, folders))
+    paired = [table.loc[shared].reset_index(drop=True) for table in keyed]
+    for column in (label, "true_referable"):
+        if any(not one[column].astype(float).equals(paired[0][column].astype(float)) for one in paired):
+            raise UsageError("These runs give the same photos different labels.")
+    paired = [
+        table if evaluation.grade_names else table.assign(model_grade=np.nan)
+        for table, evaluation in zip(paired, evaluations, strict=True)
+    ]
+    for column in ("model_grade", "model_p_referable"):
+        answered = [table[column].notna() for table in paired if table[column].notna().any()]
+        by_all = np.all([np.ones(len(shared), bool), *answered], axis=0)
+        paired = [table.assign(**{column: table[column].where(by_all)}) for table in paired]
+    return paired
 
-    rows: list[dict[str, Any]] = [
-        {
-            "run": name,
-            "n": len(shared),
-            "left_out": len(table) - len(shared),
-            **figures,
-            **dict.fromkeys(_COSTS, np.nan),
-            **_cost(folder),
-        }
-        for name, folder, table, figures in zip(names, folders, tables, paired_figures(paired), strict=True)
-    ]
-    write_table(output / "comparison.csv", list(rows[0]), rows)
-    cells = _cells(rows)
-    note = (
-        f"n = {len(shared)} photos; 95% intervals by resampling patients; differences are paired, "
-        "from the first row."
-    )
-    if any(row["left_out"] for row in rows):
-        note += " Photos that only some runs reported on are left out."
-    lines = [
-        "| " + " | ".join(re.sub(r"([|\\<*`\[])", r"\\\1", cell) for cell in line) + " |" for line in cells
-    ]
-    markdown = "\n".join([lines[0], "|" + "---|" * len(cells[0]), *lines[1:], "", note, ""])
-    write_file(output / "comparison.md", markdown)
-    write_file(output / "comparison.tex", _latex(cells, note))
-    write_file(output / "comparison.png", _forest(rows))
-    curves = {
-        name: (one["true_referable"].to_numpy() == 1, one["model_p_referable"].to_numpy())
-        for name, one in zip(names, paired, strict=True)
+
+def _keyed(table: pd.DataFrame, by_content: bool) -> pd.DataFrame:
+    """Photos are known by their bytes, or else by name. Equal ones are numbered, so that none is lost."""
+    names = table["path"].map(lambda path: Path(path).name)
+    table = table.assign(key=table["sha256"].fillna(names) if by_content else names, name=names)
+    number = table.sort_values(["name", "path"]).groupby("key").cumcount()
+    return table.assign(number=number).set_index(["key", "number"])
+
+
+def _method(entry: Entry) -> str:
+    """What repeats of one method share: a run's record but for its seed, or a name but for `seed3`."""
+    if record := entry.folder and record_of(entry.folder):
+        recipe = {key: value for key, value in record["recipe"].items() if key not in ("seed", "name")}
+        return json.dumps([recipe, record["data"]], sort_keys=True)
+    return _SEED_IN_A_NAME.sub("", entry.name)
+
+
+def _repeat_row(method: str, over: str, spreads: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    row = {"method": method, "over": over, "n": max((one["n"] for one in spreads.values()), default=0)}
+    return row | {
+        f"{name}_{part}": spreads.get(name, {}).get(part)
+        for name in HEADLINE
+        for part in ("mean", "deviation")
     }
-    write_file(output / "roc.png", plots.roc_plot(curves, "Referable disease"))
-    return markdown
 
 
-def _cells(rows: Sequence[dict[str, Any]]) -> list[list[str]]:
-    def ranged(row: dict[str, Any], key: str, form: str = ".3f") -> str:
-        return (
-            "-"
-            if np.isnan(row[key])
-            else f"{row[key]:{form}} ({row[f'{key}_low']:{form}} to {row[f'{key}_high']:{form}})"
-        )
-
-    return [["Run", *MEASURES.values(), "QWK difference", *_COSTS.values()]] + [
-        [
-            row["run"],
-            *(ranged(row, key) for key in MEASURES),
-            "-" if row is rows[0] else ranged(row, "qwk_difference", "+.3f"),
-            *("-" if np.isnan(row[key]) else f"{row[key]:.1f}" for key in _COSTS),
-        ]
-        for row in rows
-    ]
+def _over_seeds(entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Two runs with one seed are one repeat."""
+    methods: dict[str, dict[object, Mapping[str, Any]]] = defaultdict(dict)
+    for entry, row in zip(entries, rows, strict=True):
+        seed = record_of(entry.folder).get("seed", entry.name) if entry.folder else entry.name
+        methods[_method(entry)].setdefault(seed, row)
+    for seeds in methods.values():
+        if len(seeds) > 1:
+            names = dict.fromkeys(_SEED_IN_A_NAME.sub("", row["run"]) for row in seeds.values())
+            yield _repeat_row(", ".join(names), "seeds", spread(list(seeds.values())))
 
 
-def _latex(cells: Sequence[Sequence[str]], note: str) -> str:
-    special = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    escapes = str.maketrans(special | {character: f"\\{character}" for character in "&%$#_{}"})
-    lines = [" & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in cells]
-    start = r"\begin{tabular}{l" + "r" * (len(cells[0]) - 1) + "}"
-    return "\n".join(
-        [f"% {note}", start, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}", ""]
+def _over_folds(
+    entries: Sequence[Entry], tables: Sequence[pd.DataFrame], names: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """Of a table with a column `fold`, or of a run's own cross-validation."""
+    for entry, table in zip(entries, tables, strict=True):
+        folds = over_folds(table, names)
+        if entry.folder and (entry.folder / "out-of-fold").is_dir():
+            own = Evaluation.open(entry.folder / "out-of-fold")
+            folds = over_folds(counted(own.predictions), own.grade_names)
+        if folds:
+            yield _repeat_row(entry.name, "folds", folds)
+
+
+def _notes(entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]], per: str) -> Iterator[str]:
+    yield (
+        f"n = {rows[0]['n']} {per}s; 95% intervals by resampling patients; differences are paired, from the "
+        "first row; p-values are two-sided, and not corrected for their number."
     )
-
-
-def _forest(rows: Sequence[dict[str, Any]]) -> bytes:
-    figure, panels = plots.canvas(len(MEASURES), 3.6, 1.2 + 0.35 * len(rows))
-    places = np.arange(len(rows))
-    for axes, (key, title) in zip(panels, MEASURES.items(), strict=True):
-        axes.hlines(places, [row[f"{key}_low"] for row in rows], [row[f"{key}_high"] for row in rows])
-        axes.plot([row[key] for row in rows], places, "o")
-        axes.set_yticks(places, [plots.plain(row["run"]) if axes is panels[0] else "" for row in rows])
-        axes.set(title=title, ylim=(len(rows) - 0.5, -0.5))
-    return plots.as_png(figure)
+    yield "Sensitivity, specificity and F1 count a retake or a refusal as a referral, and borderline as none."
+    if any(row["left_out"] for row in rows):
+        yield f"{per.capitalize()}s that only some runs reported on are left out."
+    if any(entry.evaluation.metrics["per"] != per for entry in entries):
+        yield "Not all were evaluated per eye or per patient alike, so photos are compared."
+    if len({entry.evaluation.metrics.get("policy") for entry in entries} - {None}) > 1:
+        yield "These were evaluated under different policies."
+    for entry in entries:
+        photos = entry.evaluation.predictions
+        if entry.evaluation.metrics.get("thumbnails_cleared"):
+            yield f"{entry.name}: thumbnails may clear an eye, which they never do in a clinic."
+        elif "thumbnail" in photos and photos["thumbnail"].any():
+            yield f"{entry.name}: thumbnails count as retakes; see `evaluate --clear-thumbnails`."
+        yield from (
+            f"{entry.name}: {note}" for note in entry.evaluation.metrics.get("notes", ()) if "flatter" in note
+        )

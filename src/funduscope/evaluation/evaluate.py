@@ -1,179 +1,147 @@
-"""Evaluating a model on a labelled set: `metrics.json`, `predictions.csv` and `report.html`."""
+"""From a table of predictions to an evaluation: what counts, what is said of it, and its figures."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from funduscope.api.screener import Screener
-from funduscope.datasets.dataset import Dataset
-from funduscope.datasets.labels import SPLITS, nearest
 from funduscope.datasets.table import normal
-from funduscope.domain.scales import GRADE_NAMES
-from funduscope.errors import DatasetError, UsageError
-from funduscope.evaluation import plots
-from funduscope.evaluation.figures import summarise
-from funduscope.evaluation.predictions import Per, gather_by, predict
-from funduscope.files import write_file
-from funduscope.progress import SILENT, Progress
-from funduscope.reports.html import render
-from funduscope.reports.tables import write_table
+from funduscope.domain.scales import Scale, grade_names
+from funduscope.errors import UsageError
+from funduscope.evaluation.figures import over_folds, summarise
+from funduscope.evaluation.report import FORMAT, Evaluation, counted
+from funduscope.evaluation.units import Per, Rules, gather_by, refuse_without_patients
+from funduscope.referral.policy import Policy, load_policy
 
-FORMAT = 1
+OWN_COLUMNS = ("dataset", "patient", "eye")
+"""Those that `by` can name in any set."""
 _MAX_GROUPS = 50
-_LABELS = {
-    "qwk": "QWK",
-    "auc": "AUC",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "f1": "F1",
-    "qwk_gradable_only": "QWK, gradable only",
-    "severe_called_routine": "Grade 3 or 4 called routine",
-}
+_MET = {"trained_on": "trained", "calibrated_on": "calibrated"}
+_FIRST_COLUMNS = (
+    *("path", "dataset", "patient", "eye", "status", "true_grade", "grade", "true_edema", "edema"),
+    *("true_referable", "p_referable", "decision"),
+)
 
 
 @dataclass(frozen=True)
 class EvaluationSettings:
-    """What is to be reported."""
+    """What is to be reported. The defaults are those of a training run's own report."""
 
-    split: str | None = None
-    """By default `test` if the set has splits, else every photo."""
     per: Per = "photo"
     by: Sequence[str] = ()
     prevalence: float | None = None
+    policy: Policy = field(default_factory=load_policy)
+    thumbnails_clear: bool | None = None
+    """None lets thumbnails clear an eye if most photos are thumbnails."""
+    count_although: Sequence[str] = ()
+    """Of `trained_on` and `calibrated_on`, those whose photos count all the same."""
+    compare_grades: bool = True
+    """False where the answers are on another scale than the labels, so that only referral is measured."""
 
 
-def evaluate(
-    dataset: Dataset,
-    screener: Screener,
-    folder: Path,
-    settings: EvaluationSettings = EvaluationSettings(),
-    workers: int | None = None,
-    progress: Progress = SILENT,
-) -> dict[str, Any]:
-    """Photos that the model was trained on count only if the split `train` or `all` is asked for."""
-    present = {example.split for example in dataset.examples}
-    asked = settings.split and SPLITS.get(settings.split.lower(), settings.split)
-    split = asked or ("all" if present == {None} else "test")
-    examples = [example for example in dataset.examples if split in ("all", example.split)]
-    if not examples:
-        raise DatasetError(
-            f"The set has no split {split!r}; "
-            f"give one of {', '.join([*sorted(filter(None, present)), 'all'])}."
-        )
-    columns = dict.fromkeys(["dataset", "patient", "eye", *examples[0].columns])
-    for column in settings.by:
-        if normal(column) not in columns:
-            raise UsageError(f"The set has no column {column!r}. Did you mean {nearest(column, columns)!r}?")
-    table, notes = predict(examples, screener, workers, progress), dataset.mismatches()
-    if seen := int(table["trained_on"].sum()):
-        keep = asked in ("train", "all") or seen == len(table)
-        notes.append(
-            f"The model was trained on {seen} of these photos. "
-            + ("They are counted, so the figures flatter it." if keep else "No figure counts them.")
-        )
-        table["counted"] = keep | ~table["trained_on"]
-    grade_names = GRADE_NAMES[dataset.scale] if dataset.scale == screener.card.scale else ()
-    if not grade_names:
-        notes.append(
-            f"The set's scale is {dataset.scale} and the model's {screener.card.scale}, "
-            "so only referral is measured."
-        )
-    heading = {"model": screener.card.label, "dataset": dataset.name, "split": split, "notes": notes}
-    return write_report(table, grade_names, heading, folder, settings)
+def evaluation_of(
+    table: pd.DataFrame, scale: Scale, heading: Mapping[str, Any], settings: EvaluationSettings | None = None
+) -> Evaluation:
+    """Decide the photos, and measure them.
+
+    Args:
+        table: From `predict`. A column `fold` adds the mean and deviation over folds.
+        scale: That of the labels.
+        heading: The `model`, `dataset`, `split` and any `notes`.
+        settings: What is to be reported.
+    """
+    settings = settings or EvaluationSettings()
+    refuse_without_patients(table, settings.per)
+    clear = settings.thumbnails_clear
+    rules = Rules(settings.policy, bool(table["thumbnail"].mean() > 0.5) if clear is None else clear)
+    table, met_notes = _without_photos_met(table, settings.count_although)
+    photos = gather_by(table, "photo", rules)
+    units = counted(photos) if settings.per == "photo" else gather_by(counted(table), settings.per, rules)
+    names = grade_names(scale) if settings.compare_grades else ()
+    metrics = {
+        "format": FORMAT,
+        **heading,
+        "notes": [*heading.get("notes", ()), *_notes(counted(photos), units, rules), *met_notes],
+        "scale": scale,
+        "per": settings.per,
+        "policy": rules.policy.name,
+        "thumbnails_cleared": rules.thumbnails_clear and bool(table["thumbnail"].any()),
+        "prevalence": settings.prevalence,
+        "unreadable": int((counted(photos)["status"] == "unreadable").sum()),
+        **summarise(units, names, settings.prevalence),
+        "by": {
+            column: {value: summarise(rows, names, settings.prevalence) for value, rows in _by(units, column)}
+            for column in map(normal, settings.by)
+        },
+    }
+    if folds := over_folds(units, names):
+        metrics["folds"] = folds
+    return Evaluation(metrics, _listed(photos if settings.per == "photo" else units), _listed(photos))
 
 
 def write_report(
     table: pd.DataFrame,
-    grade_names: Sequence[str],
-    heading: dict[str, Any],
+    scale: Scale,
+    heading: Mapping[str, Any],
     folder: Path,
-    settings: EvaluationSettings,
+    settings: EvaluationSettings | None = None,
     curves: bytes | None = None,
-) -> dict[str, Any]:
-    """`heading` gives the model, dataset, split and notes."""
-    counted = table[table["counted"]] if "counted" in table else table
-    units = gather_by(counted, settings.per)
-    notes = list(heading["notes"])
-    if unreadable := int((counted["status"] == "unreadable").sum()):
-        notes.append(f"{unreadable} photos could not be read; they count as refusals.")
-    if settings.per == "patient" and (halves := int((units["eyes"] < 2).sum())):
-        notes.append(f"{halves} patients have one eye in the set and are judged on it. A clinic refers them.")
-    summary = {
-        "format": FORMAT,
-        **heading,
-        "notes": notes,
-        "per": settings.per,
-        "prevalence": settings.prevalence,
-        "unreadable": unreadable,
-    }
-    summary |= summarise(units, grade_names, settings.prevalence) | {"by": {}}
-    for column in map(normal, settings.by):
-        groups = units.groupby(
-            units[column if column in ("dataset", "patient", "eye") else f"column_{column}"].fillna("")
+) -> Evaluation:
+    """`evaluation_of` the table, saved with a PNG of the training's `curves`."""
+    evaluation = evaluation_of(table, scale, heading, settings)
+    evaluation.save(folder, curves)
+    return evaluation
+
+
+def _without_photos_met(table: pd.DataFrame, count_although: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Photos that the model was trained or calibrated on do not count, unless there are no others."""
+    left_out = table[[column for column in _MET if column not in count_although]].any(axis=1)
+    counts = ~left_out | left_out.all()
+    notes = [
+        f"The model was {verb} on {table[column].sum()} of these photos. "
+        + (
+            "They are counted, so the figures flatter it."
+            if (table[column] & counts).any()
+            else "No figure counts them."
         )
-        if groups.ngroups > _MAX_GROUPS:
-            raise UsageError(
-                f"The column {column!r} has {groups.ngroups} values; the limit is {_MAX_GROUPS}."
-            )
-        summary["by"][column] = {
-            name: summarise(group, grade_names, settings.prevalence) for name, group in groups
-        }
-
-    listed = table if settings.per == "photo" else units
-    first = [
-        "path",
-        "dataset",
-        "patient",
-        "eye",
-        "status",
-        "true_grade",
-        "grade",
-        "true_edema",
-        "edema",
-        "true_referable",
-        "p_referable",
-        "decision",
+        for column, verb in _MET.items()
+        if table[column].any()
     ]
+    return table.assign(counted=counts), notes
+
+
+def _notes(photos: pd.DataFrame, units: pd.DataFrame, rules: Rules) -> Iterator[str]:
+    if unreadable := (photos["status"] == "unreadable").sum():
+        yield f"{unreadable} photos could not be read; they count as refusals."
+    if "eyes" in units and (halves := (units["eyes"] < 2).sum()):
+        yield f"{halves} patients have one eye in the set and are judged on it. A clinic refers them."
+    if "eyes" in units and (nobodies := units["patient"].isna().sum()):
+        yield f"{nobodies} photos name no patient, and each counts as one."
+    if (thumbnails := photos["thumbnail"].sum()) and rules.thumbnails_clear:
+        yield (
+            f"{thumbnails} photos are thumbnails. The rule that a thumbnail clears no eye is off, so these "
+            "decisions measure the grader. A clinic would not call such a photo routine."
+        )
+    elif thumbnails:
+        yield (
+            f"{thumbnails} photos are thumbnails, which can refer but never clear an eye. They count as "
+            "retakes unless they refer. That raises sensitivity and lowers specificity, and leaves QWK and "
+            "AUC as they are. To measure the grader on such copies, give --clear-thumbnails."
+        )
+
+
+def _by(units: pd.DataFrame, column: str) -> Any:
+    groups = units.groupby(units[column if column in OWN_COLUMNS else f"column_{column}"].fillna(""))
+    if groups.ngroups > _MAX_GROUPS:
+        raise UsageError(f"The column {column!r} has {groups.ngroups} values; the limit is {_MAX_GROUPS}.")
+    return groups
+
+
+def _listed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that a user sees. Those of the label table stay out, since they may name people."""
     rest = [
-        name for name in listed if name not in (*first, "result", "owner") and not name.startswith("column_")
+        name for name in rows if name not in (*_FIRST_COLUMNS, "photo") and not name.startswith("column_")
     ]
-    whole = {
-        name: listed[name].astype("Int64").astype(object).fillna("")
-        for name in listed
-        if name.endswith(("grade", "edema", "true_referable")) and not name.startswith("column_")
-    }
-    write_table(folder / "predictions.csv", first + rest, listed.assign(**whole).to_dict("records"))
-    write_file(folder / "metrics.json", json.dumps(summary, indent=1, allow_nan=False))
-    page = render(
-        "evaluation.html", m=summary, plots=_plots(units, summary, grade_names), curves=curves, label=_label
-    )
-    write_file(folder / "report.html", page)
-    return summary
-
-
-def _label(name: str) -> str:
-    return _LABELS.get(name, name.replace("_", " ").capitalize())
-
-
-def _plots(units: pd.DataFrame, summary: dict[str, Any], grade_names: Sequence[str]) -> dict[str, bytes]:
-    scored = units.dropna(subset=["true_referable", "model_p_referable"])
-    referable = (scored["true_referable"] == 1).to_numpy(), scored["model_p_referable"].to_numpy(float)
-    graded = units.dropna(subset=["true_grade", "model_grade"])
-    curves = {
-        name: ((graded["true_grade"] == index).to_numpy(), graded[f"p{index}"].to_numpy(float))
-        for index, name in enumerate(grade_names)
-    }
-    made = (
-        {"Confusion matrix": plots.confusion_plot(np.array(summary["confusion_matrix"]), grade_names)}
-        if grade_names
-        else {}
-    )
-    return made | {
-        "ROC curves": plots.roc_plot({"referable": referable, **curves}),
-        "Calibration": plots.calibration_plot(*referable),
-    }
+    return rows[[*_FIRST_COLUMNS, *rest]].reset_index(drop=True)

@@ -1,115 +1,75 @@
 """All figures of a table of predictions, with their intervals."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from funduscope.domain.scales import REFERABLE_EDEMA
-from funduscope.evaluation import metrics
-from funduscope.evaluation.intervals import exact_interval, percentile_interval, resamples
+from funduscope.evaluation.intervals import exact_interval, percentile_interval, resample_weights
+from funduscope.evaluation.measures import EDEMA_RISKS, Key, Measure, Measures, Sample, confusion, measure
 from funduscope.evaluation.metrics import Array
-from funduscope.evaluation.predictions import NUMBERS
 
-Columns: TypeAlias = Mapping[str, Array]
-
-
-class Measure(NamedTuple):
-    value: float
-    n: int
-    is_proportion: bool = False
-
-
-Measures: TypeAlias = dict[tuple[str, ...], Measure]
-
-
-def _share(hits: Array) -> Measure:
-    return Measure(metrics.ratio(hits.sum(), len(hits)), len(hits), True)
-
-
-def _known(columns: Columns, *names: str) -> Columns:
-    """The rows in which none of these columns is missing."""
-    known = ~np.isnan(sum(columns[name] for name in names))
-    return columns if known.all() else {name: values[known] for name, values in columns.items()}
+_COUNTED = "decisions", "refusals_as_referrals"
+HEADLINE: dict[str, Key] = {
+    "qwk": ("qwk",),
+    "kappa": ("kappa",),
+    "accuracy": ("accuracy",),
+    "error_rate": ("error_rate",),
+    **{f"macro_{name}": ("macro", name) for name in ("precision", "recall", "specificity", "f1")},
+    **{f"weighted_{name}": ("weighted", name) for name in ("precision", "recall", "f1")},
+    "referable_auc": ("referable", "auc"),
+    "referable_auprc": ("referable", "auprc"),
+    **{name: (*_COUNTED, name) for name in ("sensitivity", "specificity", "f1")},
+    **{
+        f"{kind}_{zone}": ("zones", kind, zone)
+        for kind in ("referable", "others")
+        for zone in ("routine", "borderline", "referred")
+    },
+}
+"""The figures that models are compared by, and where each stands in `metrics.json`."""
 
 
-def _classes(matrix: Array, names: Sequence[str]) -> Measures:
-    found: Measures = {}
-    for index, name in enumerate(names):
-        actual, total = int(matrix[index].sum()), int(matrix.sum())
-        bases = {"precision": int(matrix[:, index].sum()), "specificity": total - actual, "f1": total}
-        for figure, value in metrics.class_figures(matrix, index).items():
-            found["classes", name, figure] = Measure(value, bases.get(figure, actual), figure != "f1")
-    return found
+@dataclass(frozen=True)
+class Estimate:
+    """A figure on the whole table, and on each resample."""
+
+    whole: Measure
+    resampled: Array
+
+    @property
+    def value(self) -> float:
+        return float(self.whole.values[0])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = percentile_interval(self.resampled)
+        if self.whole.is_proportion and self.whole.n:  # resampling alone gives 20 of 20 no width
+            exact = exact_interval(round(self.value * self.whole.n), self.whole.n)
+            return float(np.fmin(low, exact[0])), float(np.fmax(high, exact[1]))
+        return low, high
 
 
-def _grading(columns: Columns, names: Sequence[str]) -> Measures:
-    columns = _known(columns, "true_grade", "model_grade")
-    truth, guess = columns["true_grade"], columns["model_grade"]
-    matrix = metrics.confusion(truth, guess, len(names))
-    graded = columns["graded"]
-    found = _classes(matrix, names)
-    for index, name in enumerate(names):
-        found["classes", name, "auc"] = Measure(metrics.auc(truth == index, columns[f"p{index}"]), len(truth))
+def _unweighted(table: pd.DataFrame) -> Sample:
+    return Sample(table, np.ones((1, len(table))))
+
+
+def estimate(
+    table: pd.DataFrame,
+    grade_names: Sequence[str],
+    prevalence: float | None = None,
+    groups: Array | None = None,
+) -> dict[Key, Estimate]:
+    """Tables whose rows have the same `groups`, by default their patients, get the same resamples."""
+    blocks: list[Measures] = [
+        measure(Sample(table, weights), grade_names, prevalence)
+        for weights in resample_weights(table["group"] if groups is None else groups)
+    ]
     return {
-        ("qwk",): Measure(metrics.qwk(matrix), len(truth)),
-        ("kappa",): Measure(metrics.kappa(matrix), len(truth)),
-        ("accuracy",): _share(truth == guess),
-        ("error_rate",): _share(truth != guess),
-        ("qwk_gradable_only",): Measure(
-            metrics.qwk(metrics.confusion(truth[graded], guess[graded], len(names))), int(graded.sum())
-        ),
-    } | found
-
-
-def _edema(columns: Columns) -> Measures:
-    columns = _known(columns, "true_edema", "model_edema")
-    truth, guess = columns["true_edema"], columns["model_edema"]
-    matrix = metrics.confusion(truth, guess, REFERABLE_EDEMA + 1)
-    found = {
-        ("qwk",): Measure(metrics.qwk(matrix), len(truth)),
-        ("accuracy",): _share(truth == guess),
-        ("error_rate",): _share(truth != guess),
-        ("grade_and_edema_right",): _share(
-            (truth == guess) & (columns["true_grade"] == columns["model_grade"])
-        ),
-    } | _classes(matrix, ("0", "1", "2"))
-    return {("edema", *path): measure for path, measure in found.items()}
-
-
-def _referral(columns: Columns, prevalence: float | None) -> Measures:
-    scored = _known(columns, "true_referable", "model_p_referable")
-    truth, chance = scored["true_referable"] == 1, scored["model_p_referable"]
-    labelled = _known(columns, "true_referable")
-    sick, referred = labelled["true_referable"] == 1, labelled["referred"]
-    refused = ~labelled["graded"] & ~referred
-    found: Measures = {
-        ("referable", "auc"): Measure(metrics.auc(truth, chance), len(truth)),
-        ("referable", "calibration_error"): Measure(metrics.calibration_error(truth, chance), len(truth)),
-        ("referable", "prevalence"): _share(sick),
-        ("referable", "not_graded"): _share(~columns["graded"]),
-        ("referable", "severe_called_routine"): _share(~(referred | refused)[labelled["true_grade"] >= 3]),
+        key: Estimate(whole, np.concatenate([block[key].values for block in blocks]))
+        for key, whole in measure(_unweighted(table), grade_names, prevalence).items()
     }
-    everyone = np.ones(len(sick), bool)
-    for view, counted, called in (
-        ("gradable_only", labelled["graded"], referred),
-        ("refusals_as_referrals", everyone, referred | refused),
-        ("worst_case", everyone, np.where(refused, ~sick, referred)),
-    ):
-        sensitivity, specificity = _share(called[counted & sick]), _share(~called[counted & ~sick])
-        ppv, npv = _share(sick[counted & called]), _share(~sick[counted & ~called])
-        if prevalence is not None:
-            values = metrics.predictive_values(sensitivity.value, specificity.value, prevalence)
-            ppv, npv = (Measure(value, int(counted.sum())) for value in values)
-        for name, measure in (
-            ("sensitivity", sensitivity),
-            ("specificity", specificity),
-            ("ppv", ppv),
-            ("npv", npv),
-        ):
-            found["decisions", view, name] = measure
-    return found
 
 
 def _number(value: float) -> float | None:
@@ -120,42 +80,44 @@ def summarise(
     table: pd.DataFrame, grade_names: Sequence[str], prevalence: float | None = None
 ) -> dict[str, Any]:
     """Nested figures, each with `value`, `low`, `high` and `n`. Without `grade_names`, referral alone."""
-    names = [*NUMBERS, *(f"p{index}" for index in range(len(grade_names)))]
-    columns = {name: table[name].to_numpy(float) for name in names}
-    columns |= {
-        "referred": table["referred"].to_numpy(bool),
-        "graded": (table["status"] == "graded").to_numpy(bool),
-    }
-    with_edema = bool((table["true_edema"].notna() & table["model_edema"].notna()).any())
-
-    def measure(columns: Columns) -> Measures:
-        return (
-            (_grading(columns, grade_names) if grade_names else {})
-            | _referral(columns, prevalence)
-            | (_edema(columns) if with_edema else {})
-        )
-
-    samples = [
-        measure({name: values[rows] for name, values in columns.items()})
-        for rows in resamples(table["group"])
-    ]
+    sample = _unweighted(table)
     summary: dict[str, Any] = {
         "n": len(table),
         "patients": table["group"].nunique(),
-        "outcomes": table["decision"].value_counts().to_dict(),
+        "outcomes": table["decision"].mask(sample.unanswered, "retake").value_counts().to_dict(),
     }
-    for path, (value, n, is_proportion) in measure(columns).items():
-        low, high = percentile_interval([sample[path].value for sample in samples])
-        if is_proportion and n:  # resampling alone gives 20 of 20 an interval of no width
-            exact = exact_interval(round(value * n), n)
-            low, high = np.fmin(low, exact[0]), np.fmax(high, exact[1])
+    for key, found in estimate(table, grade_names, prevalence).items():
         branch = summary
-        for name in path[:-1]:
+        for name in key[:-1]:
             branch = branch.setdefault(name, {})
-        branch[path[-1]] = {"value": _number(value), "low": _number(low), "high": _number(high), "n": n}
-    if grade_names:
-        both = _known(columns, "true_grade", "model_grade")
-        summary["confusion_matrix"] = metrics.confusion(
-            both["true_grade"], both["model_grade"], len(grade_names)
-        ).tolist()
+        value, low, high = map(_number, (found.value, *found.interval))
+        branch[key[-1]] = {"value": value, "low": low, "high": high, "n": found.whole.n}
+    for branch, label, names in (
+        (summary, "grade", grade_names),
+        (summary.get("edema", {}), "edema", EDEMA_RISKS),
+    ):
+        if "qwk" in branch:
+            branch["confusion_matrix"] = confusion(sample, label, len(names), sample.everyone)[0].tolist()
     return summary
+
+
+def headline(table: pd.DataFrame, grade_names: Sequence[str]) -> dict[str, float]:
+    """The headline figures without intervals. Those that cannot be had are NaN."""
+    found = measure(_unweighted(table), grade_names)
+    return {name: float(found[key].values[0]) if key in found else np.nan for name, key in HEADLINE.items()}
+
+
+def spread(repeats: Sequence[Mapping[str, float]]) -> dict[str, dict[str, Any]]:
+    """Each headline figure's mean and sample deviation over the seeds or folds on which it is defined."""
+    columns = pd.DataFrame(repeats, columns=list(HEADLINE)).items()
+    return {
+        name: {"mean": _number(values.mean()), "deviation": _number(values.std()), "n": int(values.count())}
+        for name, values in columns
+    }
+
+
+def over_folds(table: pd.DataFrame, grade_names: Sequence[str]) -> dict[str, dict[str, Any]] | None:
+    """The `spread` over a table's column `fold`, if it has several."""
+    if "fold" not in table or table["fold"].nunique() < 2:
+        return None
+    return spread([headline(fold, grade_names) for _, fold in table.groupby("fold")])

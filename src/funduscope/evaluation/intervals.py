@@ -8,16 +8,26 @@ from scipy.special import betaincinv
 from funduscope.evaluation.metrics import Array
 
 RESAMPLES = 1000
+_BLOCK_CELLS = 2_000_000
+
+
+def resample_weights(groups: Sequence[str] | Array, count: int = RESAMPLES) -> Iterator[Array]:
+    """How often each row is drawn in each resample, in blocks that fit in memory.
+
+    A patient's rows come together, because their errors do.
+    """
+    names, owner = np.unique(np.asarray(groups, str), return_inverse=True)
+    random, block = np.random.default_rng(0), max(1, _BLOCK_CELLS // max(1, len(owner)))
+    for start in range(0, count, block):
+        draws = random.integers(len(names), size=(min(block, count - start), len(names)))
+        yield np.array([np.bincount(drawn, minlength=len(names)) for drawn in draws], float)[:, owner]
 
 
 def resamples(groups: Sequence[str] | Array, count: int = RESAMPLES) -> Iterator[Array]:
-    """Row numbers for each resample. A patient's rows come together, because their errors do."""
-    names, owner = np.unique(np.asarray(groups, str), return_inverse=True)
-    random, rows = np.random.default_rng(0), np.arange(len(owner))
-    for _ in range(count):
-        yield np.repeat(
-            rows, np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))[owner]
-        )
+    """The same resamples, as row numbers."""
+    for block in resample_weights(groups, count):
+        for weights in block:
+            yield np.repeat(np.arange(len(weights)), weights.astype(int))
 
 
 def percentile_interval(values: Sequence[float] | Array) -> tuple[float, float]:

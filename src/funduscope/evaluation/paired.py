@@ -4,36 +4,62 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from funduscope.domain.scales import GRADE_NAMES
-from funduscope.evaluation import metrics
-from funduscope.evaluation.intervals import percentile_interval, resamples
+from funduscope.evaluation.figures import HEADLINE, Estimate, estimate
+from funduscope.evaluation.intervals import percentile_interval
 from funduscope.evaluation.metrics import Array
 
 MEASURES = {"qwk": "QWK", "accuracy": "Accuracy", "referable_auc": "Referable AUC"}
+"""The three that short tables show."""
 COLUMNS = ["true_grade", "model_grade", "true_referable", "model_p_referable"]
+_ENDINGS = ("", "_low", "_high", "_difference", "_difference_low", "_difference_high", "_p")
 
 
-def _measure(values: Array) -> list[float]:
-    truth, guess, sick, chance = values.T
-    matrix = metrics.confusion(truth, guess, len(GRADE_NAMES["icdr"]))
-    return [metrics.qwk(matrix), metrics.accuracy(matrix), metrics.auc(sick == 1, chance)]
+def mcnemar(first: Array, second: Array) -> float:
+    """The exact two-sided p-value, from the rows that only one of two models gets right."""
+    wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
+    return min(1, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
-def paired_figures(tables: Sequence[pd.DataFrame]) -> list[dict[str, float]]:
-    """For each table of predictions, each measure and its `_difference` from the first, with `_low`
-    and `_high`.
+def bootstrap_p(differences: Array) -> float:
+    """Twice the share of resamples on the rarer side of 0. One is added, since no p-value is 0."""
+    defined = differences[~np.isnan(differences)]
+    if 2 * len(defined) <= len(differences):
+        return np.nan
+    rarer = min((defined <= 1e-12).sum(), (defined >= -1e-12).sum())
+    return min(1, 2 * float(rarer + 1) / (len(defined) + 1))
+
+
+def _against(one: Estimate, first: Estimate) -> tuple[float, float, float, float]:
+    """The difference, its interval and its p-value."""
+    differences = one.resampled - first.resampled
+    p = bootstrap_p(differences)
+    if one.whole.hits is not None and first.whole.hits is not None:
+        # Resampling is too sure of a handful of disagreements, and the exact test of two eyes of one patient.
+        p = float(np.maximum(p, mcnemar(one.whole.hits, first.whole.hits)))
+    return one.value - first.value, *percentile_interval(differences), p
+
+
+def paired_figures(
+    tables: Sequence[pd.DataFrame], grade_names: Sequence[str] = GRADE_NAMES["icdr"]
+) -> list[dict[str, float]]:
+    """For each table: each headline figure, its `_difference` from the first table's, and its `_p`.
+
+    Figures and differences have a `_low` and a `_high`. A figure's interval is the one that the table's
+    own report gives. The tables hold the same photos in the same order.
     """
-    values = [table[COLUMNS].to_numpy(float) for table in tables]
-    points = np.array([_measure(one) for one in values])
-    samples = np.array([[_measure(one[rows]) for one in values] for rows in resamples(tables[0]["group"])])
-    figures: list[dict[str, float]] = [{} for _ in tables]
-    for run, row in enumerate(figures):
-        for index, measure in enumerate(MEASURES):
-            for key, base, bases in (
-                (measure, 0, 0),
-                (f"{measure}_difference", points[0, index], samples[:, 0, index]),
-            ):
-                row[key] = float(points[run, index] - base)
-                row[f"{key}_low"], row[f"{key}_high"] = percentile_interval(samples[:, run, index] - bases)
-    return figures
+    groups = tables[0]["group"].to_numpy(str)
+    together = [estimate(table, grade_names, groups=groups) for table in tables]
+    rows = []
+    for table, joint in zip(tables, together, strict=True):
+        own = joint if (table["group"].to_numpy(str) == groups).all() else estimate(table, grade_names)
+        row: dict[str, float] = {}
+        for name, key in HEADLINE.items():
+            values: Sequence[float] = [np.nan] * len(_ENDINGS)
+            if key in own:
+                values = own[key].value, *own[key].interval, *_against(joint[key], together[0][key])
+            row |= {name + ending: value for ending, value in zip(_ENDINGS, values, strict=True)}
+        rows.append(row)
+    return rows

@@ -3,19 +3,21 @@
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.metrics import roc_curve
+from sklearn.metrics import precision_recall_curve, roc_curve
 
-from funduscope.evaluation.metrics import Array, auc, reliability
+from funduscope.evaluation.metrics import Array, auc, auprc, reliability
 from funduscope.files import write_file
 from funduscope.imaging.formats import OWN_MARK
 
 PRINT_DPI = 300
+Curve: TypeAlias = tuple[Array, Array]
+"""Which rows are positive, and their scores."""
 
 
 def canvas(columns: int = 1, width: float = 4.4, height: float = 3.9, rows: int = 1) -> tuple[Figure, Any]:
@@ -80,38 +82,47 @@ def classes_plot(counts: Mapping[str, Mapping[str, int]]) -> Figure:
     return figure
 
 
-def confusion_plot(matrix: Array, names: Sequence[str]) -> bytes:
+def confusion_plot(matrix: Array, names: Sequence[str], title: str = "Confusion matrix") -> Figure:
+    """Counts, shaded by their share of the row."""
     figure, (axes,) = canvas()
     shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(matrix):
-        axes.text(
-            column,
-            row,
-            count,
-            ha="center",
-            va="center",
-            color="white" if shares[row, column] > 0.55 else "black",
-        )
-    axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="Model", ylabel="Label", title="Confusion matrix")
-    return as_png(figure)
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, count, ha="center", va="center", color=colour)
+    slanted = {"rotation": 30, "ha": "right"} if max(map(len, names)) > 3 else {}
+    axes.set_xticks(range(len(names)), map(plain, names), **slanted)
+    axes.set_yticks(range(len(names)), map(plain, names))
+    axes.set(xlabel="Model", ylabel="Label", title=title)
+    return figure
 
 
-def roc_plot(curves: Mapping[str, tuple[Array, Array]], title: str = "ROC curves") -> bytes:
-    """Each curve is its truth and its scores. One that lacks a class is left out."""
+def drawable(curves: Mapping[str, Curve]) -> dict[str, Curve]:
+    """Those that have both positives and negatives."""
+    return {name: (truth, score) for name, (truth, score) in curves.items() if 0 < truth.sum() < len(truth)}
+
+
+def roc_plot(curves: Mapping[str, Curve], title: str = "ROC curves") -> Figure:
     figure, (axes,) = canvas()
-    axes.plot([0, 1], [0, 1], ":", color="grey", label="chance")
+    axes.plot([0, 1], [0, 1], ":", color="grey")
     for name, (truth, score) in curves.items():
-        if 0 < truth.sum() < len(truth):
-            axes.plot(*roc_curve(truth, score)[:2], label=f"{plain(name)} ({auc(truth, score):.3f})")
+        axes.plot(*roc_curve(truth, score)[:2], label=f"{plain(name)} ({auc(truth, score):.3f})")
     axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=title)
-    axes.legend(loc="lower right", frameon=False, fontsize=9)
-    return as_png(figure)
+    axes.legend(loc="lower right", frameon=False, fontsize=8, title="AUC", title_fontsize=8)
+    return figure
 
 
-def calibration_plot(truth: Array, probability: Array) -> bytes:
+def precision_recall_plot(curves: Mapping[str, Curve], title: str = "Precision and recall") -> Figure:
+    figure, (axes,) = canvas()
+    for name, (truth, score) in curves.items():
+        precision, recall, _ = precision_recall_curve(truth, score)
+        axes.step(recall, precision, where="post", label=f"{plain(name)} ({auprc(truth, score):.3f})")
+    axes.set(xlabel="Recall", ylabel="Precision", title=title, ylim=(0, 1.03))
+    axes.legend(loc="lower left", edgecolor="none", fontsize=8, title="AUPRC", title_fontsize=8)
+    return figure
+
+
+def calibration_plot(truth: Array, probability: Array) -> Figure:
     figure, (axes,) = canvas()
     said, seen, counts = reliability(truth, probability)
     axes.plot([0, 1], [0, 1], ":", color="grey")
@@ -119,7 +130,7 @@ def calibration_plot(truth: Array, probability: Array) -> bytes:
     for x, y, count in zip(said, seen, counts, strict=True):
         axes.annotate(count, (x, y), (4, -10), textcoords="offset points", fontsize=8)
     axes.set(xlabel="p_referable", ylabel="Share that is referable", title="Calibration (n beside each bin)")
-    return as_png(figure)
+    return figure
 
 
 def history_plot(history: Sequence[Mapping[str, float]]) -> bytes:

@@ -1,134 +1,156 @@
-"""A model's results beside a set's labels, for photos, eyes or patients."""
+"""A set's labels beside a model's findings, or another tool's answers: a row for each photo."""
 
 import datetime
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Example
-from funduscope.datasets.labels import GRADES
-from funduscope.datasets.table import normal
-from funduscope.domain.result import COLUMNS, URGENCY, Result
-from funduscope.errors import DatasetError
+from funduscope.datasets.names import read_path
+from funduscope.domain.findings import Findings
+from funduscope.domain.patient import PatientId
+from funduscope.domain.photo import FiledPhoto, Filing
+from funduscope.domain.scales import OTHER_FINDINGS, Scale, grade_names
+from funduscope.domain.statements import Statement
+from funduscope.domain.tags import Tags
+from funduscope.evaluation.answers import Answer, Answers
+from funduscope.evaluation.units import gather_by
+from funduscope.inference.card import Card
 from funduscope.inference.model_file import photo_key
 from funduscope.progress import SILENT, Progress
-from funduscope.referral.exam import assess_eye
-from funduscope.referral.policy import load_policy
 from funduscope.screening.batch import grade_stream
+from funduscope.screening.filing import file_photo
 
-Per: TypeAlias = Literal["photo", "eye", "patient"]
-NUMBERS = (
-    "true_grade",
-    "true_edema",
-    "true_referable",
-    "model_grade",
-    "model_edema",
-    "model_severity",
-    "model_p_referable",
-)
+_NUMBERS = ("grade", "edema", "severity", "p_referable")
 
 
 def predict(
     examples: Sequence[Example], screener: Screener, workers: int | None = None, progress: Progress = SILENT
 ) -> pd.DataFrame:
-    """One row a photo. `model_*` is what the grader said even where the gate refused the photo."""
-    seen = screener.model.trained_on()
-    results = progress.track(
-        grade_stream(screener, [example.path for example in examples], workers=workers),
-        len(examples),
-        "Grading",
-    )
-    rows = []
-    for result, example in zip(results, examples, strict=True):
-        findings = result.findings and result.findings.prediction
-        row: dict[str, Any] = {
-            **{f"column_{name}": cell for name, cell in example.columns.items()},
-            **result.model_dump(include={*COLUMNS, "sha256", "p_ungradable"} - {"reason", "model"}),
-            "dataset": example.dataset,
-            "patient": example.patient,
-            "eye": example.eye,
-            "group": "/".join(example.group),
-            "owner": _owner(example),
-            "trained_on": bool(result.sha256 and photo_key(result.sha256) in seen),
-            "true_grade": example.grade,
-            "true_edema": example.edema,
-            "true_referable": example.referable,
-            "referred": result.referred,
-            "result": result,
-        }
-        if findings:
-            row |= {
-                f"model_{name}": getattr(findings, name)
-                for name in ("grade", "edema", "severity", "p_referable")
-            }
-            row |= {f"p{grade}": chance for grade, chance in enumerate(findings.probabilities)}
-        rows.append(row)
-    table = pd.DataFrame(rows)
-    numbers = [*NUMBERS, *(f"p{grade}" for grade in range(screener.card.grades))]
-    return table.assign(
-        **{name: table[name].astype(float) if name in table else float("nan") for name in numbers}
-    )
+    """Grade the photos, and decide each alone. `model_*` is what the grader said even of a refused one."""
+    trained_on, calibrated_on = screener.model.trained_on(), screener.model.calibrated_on()
+    stream = grade_stream(screener.networks, [example.path for example in examples], workers=workers)
+    today, rows = datetime.date.today(), []
+    for graded, example in zip(progress.track(stream, len(examples), "Grading"), examples, strict=True):
+        key = graded.sha256 and photo_key(graded.sha256)
+        rows.append(
+            _labels(example, _filed(example, graded.findings, graded.tags, graded.sha256, today))
+            | _findings(graded.findings, screener.card)
+            | {"trained_on": key in trained_on, "calibrated_on": key in calibrated_on}
+        )
+    return _table(rows, screener.card.scale)
 
 
-def _owner(example: Example) -> str:
-    """As in `grade`, an id from a file name holds only within its folder. Class folders do not count."""
-    folders = [] if example.columns.get("patient") else example.path.parent.parts
-    return "/".join([*example.group, *(folder for folder in folders if normal(folder) not in GRADES)])
+def answered(examples: Sequence[Example], answers: Answers) -> pd.DataFrame:
+    """The same table for another tool. A photo without an answer is one that it refused."""
+    today, rows = datetime.date.today(), []
+    for example in examples:
+        answer = answers.by_photo.get(example.path, Answer())
+        photo = _filed(example, answer.findings(example.scale), Tags(), _digest(example.path), today)
+        rows.append(
+            _labels(example, photo) | answer.columns() | {"trained_on": False, "calibrated_on": False}
+        )
+    return _table(rows, examples[0].scale)
 
 
-def gather_by(table: pd.DataFrame, per: Per) -> pd.DataFrame:
-    """An eye or patient takes the worst finding of its photos. A photo of unknown owner stays alone."""
-    if per == "photo":
-        return table
-    if table["patient"].isna().all():
-        raise DatasetError(f"The set names no patients, so it cannot be evaluated per {per}.")
-    policy, today = load_policy(), datetime.date.today()
-
-    def eye(photos: pd.DataFrame) -> dict[str, Any]:
-        results: list[Result] = list(photos["result"])
-        assessed = assess_eye(None, results, policy, today, closed=False)
-        graded = photos[photos["status"] == "graded"]
-        return _worst(photos, graded if len(graded) else photos) | {
-            "status": assessed.status,
-            "decision": assessed.decision,
-        }
-
-    def patient(eyes: pd.DataFrame) -> dict[str, Any]:
-        status = "graded" if (eyes["status"] == "graded").all() else "ungradable"
-        return _worst(eyes, eyes) | {
-            "status": status,
-            "decision": max(eyes["decision"], key=URGENCY.__getitem__),
-            "eye": None,
-            "eyes": len(eyes),
-        }
-
-    eyes = pd.DataFrame(
-        [
-            eye(photos)
-            for _, photos in table.groupby(["owner", table["eye"].fillna(table["path"])], sort=False)
-        ]
-    )
-    return (
-        eyes
-        if per == "eye"
-        else pd.DataFrame([patient(both) for _, both in eyes.groupby("owner", sort=False)])
+def answered_like(photos: pd.DataFrame, answers: Answers, scale: Scale) -> pd.DataFrame:
+    """Those of an evaluation's photos that another tool answered, with the same labels."""
+    filing = Filing(date=datetime.date.today())
+    return _table(
+        (
+            row | answer.columns() | {"photo": FiledPhoto(findings=answer.findings(scale), filing=filing)}
+            for row in photos.filter(regex="^(path|sha256|group|true_.*)$").to_dict("records")
+            if (answer := answers.by_photo.get(Path(row["path"])))
+        ),
+        scale,
     )
 
 
-def _worst(parts: pd.DataFrame, trusted: pd.DataFrame) -> dict[str, Any]:
-    row: dict[str, Any] = trusted.iloc[int(trusted["model_severity"].fillna(-1).argmax())].to_dict()
-    for name in (*NUMBERS, "grade", "edema", "severity", "p_referable"):
-        row[name] = (parts if name.startswith("true") else trusted)[name].astype(float).max()
-    if (
-        row["true_referable"] == 0 and parts["true_referable"].isna().any()
-    ):  # the unlabelled one may be diseased
-        row["true_referable"] = row["true_grade"] = float("nan")
-    for name in parts.columns[parts.columns.str.startswith("column_")]:
-        row[name] = row[name] if parts[name].nunique() < 2 else "(mixed)"
-    return row | {
-        "path": "; ".join(parts["path"]),
-        "referred": bool(parts["referred"].any()),
-        "sha256": min(parts["sha256"].fillna("")),
+def _digest(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _filed(
+    example: Example, findings: Findings, tags: Tags, sha256: str | None, today: datetime.date
+) -> FiledPhoto:
+    """As a batch files it, except that the table's word stands even against the file's own.
+
+    A class folder is no part of a patient's id, since one patient's eyes may lie in two.
+    """
+    columns = example.columns
+    clues = read_path(Path(*(part for part in example.path.parts if part != columns.get("class_folder"))))
+    stated = Statement(
+        patient=PatientId.read(example.patient) if columns.get("patient") else None,
+        eye=example.eye if columns.get("eye") else None,
+        date=example.date,
+        confirmed=bool(columns.get("patient")),
+    )
+    return FiledPhoto(
+        findings=findings,
+        tags=tags,
+        clues=clues,
+        stated=stated,
+        filing=file_photo(tags, clues, stated, today),
+        path=str(example.path),
+        sha256=sha256,
+    )
+
+
+def _labels(example: Example, photo: FiledPhoto) -> dict[str, Any]:
+    patient = photo.filing.patient.id if photo.filing.patient else example.patient
+    return {
+        **{f"column_{name}": cell for name, cell in example.columns.items()},
+        "photo": photo,
+        "path": photo.path,
+        "sha256": photo.sha256,
+        "dataset": example.dataset,
+        "patient": patient,
+        "eye": photo.eye,
+        "group": "/".join(replace(example, patient=patient).group),
+        "true_grade": example.grade,
+        "true_edema": example.edema,
+        "true_referable": example.referable,
+        "true_severe": example.severe,
+        "true_sight_threatening": example.sight_threatening,
+        "true_urgent": example.urgent,
+        **{f"true_{finding}": present for finding, present in example.other.items()},
     }
+
+
+def _findings(findings: Findings, card: Card) -> dict[str, Any]:
+    row = {name: getattr(findings, name) for name in _NUMBERS} | {
+        "p_ungradable": findings.quality.p_ungradable
+    }
+    if findings.prediction:
+        row |= {f"model_{name}": getattr(findings.prediction, name) for name in _NUMBERS}
+        row |= {f"p{grade}": chance for grade, chance in enumerate(findings.prediction.probabilities)}
+    if findings.other is not None:
+        row |= {f"model_{finding}": finding in findings.other for finding in card.other_findings}
+    return row
+
+
+def _table(rows: Iterable[dict[str, Any]], scale: Scale) -> pd.DataFrame:
+    """Labels and answers become floats, in which NaN is unknown."""
+    table = pd.DataFrame(rows)
+    numbers = [*_NUMBERS, *(f"model_{name}" for name in _NUMBERS)]
+    numbers += [f"p{grade}" for grade in range(len(grade_names(scale)))]
+    numbers += [
+        name for name in table if name.startswith("true_") or name.removeprefix("model_") in OTHER_FINDINGS
+    ]
+    qualities = [photo.findings.quality for photo in table["photo"]]
+    table = table.assign(
+        **{name: table[name].astype(float) if name in table else np.nan for name in numbers},
+        status=[quality.status for quality in qualities],
+        thumbnail=["thumbnail" in quality.limits for quality in qualities],
+    )
+    return gather_by(table, "photo")
