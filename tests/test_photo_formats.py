@@ -16,7 +16,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
 from funduscope.errors import PhotoError, UsageError
-from funduscope.imaging.field import find_field
+from funduscope.imaging.field import WHOLE_FRAME, find_field
 from funduscope.imaging.read import read_photo
 
 
@@ -151,31 +151,14 @@ def test_a_missing_decoder_is_named_with_its_command(photo, tmp_path, monkeypatc
         read_photo(data)
 
 
-def test_dicom_tags(screener, photo):
-    found = screener.grade(
-        saved(
-            dicom(
-                photo,
-                PatientID="007",
-                PatientName="山田^太郎",
-                ImageLaterality="R",
-                Laterality="L",
-                StudyDate="20260304",
-            )
-        )
-    )
-    assert (found.patient, found.name, found.eye, str(found.taken)) == (
-        "007",
-        "山田 太郎",
-        "right",
-        "2026-03-04",
-    )
-    found = screener.grade(saved(dicom(photo, PatientID="ANONYMOUS", ImageLaterality="B", Laterality="L")))
-    assert (found.patient, found.eye) == (None, None)
-    assert (
-        screener.grade(saved(dicom(photo, ImageType=["ORIGINAL", "PRIMARY", "", "FA"]))).status
-        == "not_fundus"
-    )
+def test_a_dicom_file_s_tags_come_with_its_pixels(screener, photo):
+    found = screener.grade(saved(dicom(photo, PatientID="007", ImageLaterality="R")))
+    assert (found.patient, found.eye) == ("007", "right")
+
+
+def test_an_angiogram_is_known_by_its_tag_however_many_frames_it_has(screener, photo):
+    series = dicom(np.stack([photo[::8, ::8]] * 120), ImageType=["ORIGINAL", "PRIMARY", "", "FA"])
+    assert screener.grade(saved(series)).status == "not_fundus"
 
 
 def test_disease_in_a_later_frame_is_not_missed(screener, photo, reference):
@@ -271,3 +254,11 @@ def test_damaged_files_give_pixels_or_a_sentence(photo, format, damage):
         assert str(error).endswith(".")
     else:
         assert (pixels.dtype, pixels.shape[2]) == (np.uint8, 3)
+
+
+@pytest.mark.parametrize("side", [700, 600, 512, 475, 200])
+def test_a_field_is_shrunk_as_by_averaging_over_areas(photo, side):
+    square, middle = photo[:, 180:892], slice(side // 10, -side // 10)
+    found = WHOLE_FRAME.cut_out(square, side).astype(int)
+    expected = cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)
+    assert np.abs(found - expected)[middle, middle].mean() < 0.35

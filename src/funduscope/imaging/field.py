@@ -54,14 +54,26 @@ class Field:
             side - 2 * min(round((side - length * scale) / 2), (side - 1) // 2)
             for length in (right - left, bottom - top)
         )
-        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        field = cv2.resize(pixels[top:bottom, left:right], (width, height), interpolation=method)
+        field = _resized(pixels[top:bottom, left:right], (width, height), 1 / scale)
         x, y = (side - width) // 2, (side - height) // 2
         square = cv2.copyMakeBorder(field, y, side - height - y, x, side - width - x, cv2.BORDER_CONSTANT)
         outline = (self.outline * size * scale + affine[:, 2] - side / 2) * _RIM + (side - 1) / 2
         mask = np.zeros((side, side), np.uint8)
         cv2.fillConvexPoly(mask, np.round(outline).astype(np.int32), 1)
         return cv2.copyTo(square, mask)
+
+
+def _resized(pixels: Pixels, size: tuple[int, int], step: float) -> Pixels:
+    """`step` is how many of the old pixels a new one is wide."""
+    if step <= 1:
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+    if step > 1.5:
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    # Up to here, this is as good as averaging over areas, and three times as fast.
+    # The blur adds the variance that interpolating lacks.
+    side = (step**2 - 1) / 24
+    kernel = np.array([side, 1 - 2 * side, side], np.float32)
+    return cv2.resize(cv2.sepFilter2D(pixels, -1, kernel, kernel), size)
 
 
 WHOLE_FRAME = Field(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))

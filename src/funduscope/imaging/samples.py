@@ -51,7 +51,7 @@ def _by_opencv(data: bytes, page: int) -> NDArray[Any]:
     samples = pages[0]
     if samples.ndim == 2:
         return samples
-    return cv2.cvtColor(samples, cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, samples)
+    return cv2.cvtColor(samples, cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
 
 
 def _tiff_samples(image: Any, data: bytes) -> tuple[NDArray[Any], bool] | None:
