@@ -88,7 +88,8 @@ def _stem(path: PurePath) -> str:
     """The name without its extension, if it has one: `17.OS` and `17_L_2026.03.04` have none."""
     stem, extension = os.path.splitext(path.name)  # noqa: PTH122  (PurePath.suffix differs between versions)
     is_extension = re.fullmatch(r"\.[a-z][a-z0-9]{1,4}", extension, re.IGNORECASE)
-    return " ".join((stem if is_extension and extension[1:].lower() not in EYE_WORDS else path.name).split())
+    name = stem if is_extension and extension[1:].lower() not in EYE_WORDS else path.name
+    return " ".join(name.split()).lstrip("-_ .")
 
 
 def _may_be_a_counter(text: str) -> bool:

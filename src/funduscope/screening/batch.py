@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 from funduscope.domain.photo import FiledPhoto
 from funduscope.imaging.photo import Source
 from funduscope.imaging.write import write_pictures
-from funduscope.inference.model_file import MAPS
+from funduscope.inference.model_file import MAPS, ModelFile
 from funduscope.inference.networks import Networks
 from funduscope.screening.identity import Identifier, path_of
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
@@ -57,17 +57,16 @@ def with_folders(sources: Iterable[Source], maps: Path | None) -> Iterator[tuple
 
 
 def open_pool(
-    networks: Networks, photos: int, *, workers: int | None = None, maps: bool = False, ray: str | None = None
-) -> Pool:
+    networks: Networks, photos: int, *, workers: int | None = None, maps: bool = False
+) -> InProcess | Processes:
     """Where to examine this many photos. A single one is not worth starting a process for."""
-    model = networks.model if maps else networks.model.without(MAPS)
-    if ray:
-        from funduscope.screening.cluster import Cluster
-
-        return Cluster(model, ray, workers)
     if photos < 2:
         return InProcess(networks)
-    return Processes(model, min(cores() if workers is None else workers, photos))
+    return Processes(_model_for(networks, maps), min(cores() if workers is None else workers, photos))
+
+
+def _model_for(networks: Networks, maps: bool) -> ModelFile:
+    return networks.model if maps else networks.model.without(MAPS)
 
 
 def grade_stream(
@@ -83,7 +82,14 @@ def grade_stream(
     """Examine and file each source, in order, in a pool that lasts as long as the stream."""
     rest = iter(sources)
     first = list(islice(rest, max(2, workers or cores())))
-    with closing(open_pool(networks, len(first), workers=workers, maps=bool(maps), ray=ray)) as pool:
+    pool: Pool
+    if ray:
+        from funduscope.screening.cluster import Cluster
+
+        pool = Cluster(_model_for(networks, bool(maps)), ray, workers)
+    else:
+        pool = open_pool(networks, len(first), workers=workers, maps=bool(maps))
+    with closing(pool):
         yield from grade_in(pool, chain(first, rest), identifier or Identifier(), maps, journal)
 
 

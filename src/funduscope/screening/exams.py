@@ -25,6 +25,12 @@ class _Visit:
     disputed: tuple[Detail, ...] = ()
     kept_apart: list[FiledPhoto] = field(default_factory=list)
     may_be_anothers: bool = False
+    same_person: list["_Visit"] = field(default_factory=list)
+    """All of this person's visits."""
+
+    @property
+    def eyes(self) -> set[Eye]:
+        return {photo.eye for photo in self.photos if photo.eye}
 
 
 def into_exams(photos: Iterable[FiledPhoto], statements: Iterable[Statement] = ()) -> list[Exam]:
@@ -66,6 +72,7 @@ def _visits(photos: Sequence[FiledPhoto]) -> list[_Visit]:
     for photo in photos:
         described[photo.filing.patient].add(photo.filing.person)
     visits: dict[object, _Visit] = {}
+    visits_of: dict[object, list[_Visit]] = defaultdict(list)
     for index, photo in enumerate(photos):
         filing = photo.filing
         if filing.patient is None:
@@ -80,6 +87,8 @@ def _visits(photos: Sequence[FiledPhoto]) -> list[_Visit]:
             visits[key] = _Visit(
                 filing.patient, filing.date, person=_fullest(alike), disputed=tuple(sorted(disputed))
             )
+            visits[key].same_person = visits_of[filing.patient, strangers]
+            visits[key].same_person.append(visits[key])
         visits[key].photos.append(photo)
     return list(visits.values())
 
@@ -127,6 +136,13 @@ def _said_of(
             yield statement
 
 
+def _other_eye_on_another_day(visit: _Visit) -> Iterator[Flag]:
+    """Where each eye has a day of its own, say why the other one is missing."""
+    for other in visit.same_person:
+        if len(visit.eyes) == len(other.eyes) == 1 and visit.eyes != other.eyes:
+            yield Flag(code="other_day", eye=min(other.eyes), date=other.date)
+
+
 def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> Exam:
     said = [*(photo.stated for photo in visit.photos), *unattached]
     disputed = {
@@ -141,6 +157,7 @@ def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> E
         flags.append(Flag(code="kept_apart"))
     if any(photo.sha256 in shared for photo in visit.photos):
         flags.append(Flag(code="same_photo"))
+    flags += _other_eye_on_another_day(visit)
     language = next((statement.language for statement in said if statement.language), None)
     return Exam(
         patient=Patient(id=visit.patient, person=person, language=language) if visit.patient else None,

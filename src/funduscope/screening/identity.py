@@ -3,11 +3,12 @@
 import datetime
 import os
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 
-from funduscope.datasets.names import EYE_WORDS, read_path
-from funduscope.domain.patient import PatientId
+from funduscope.datasets.names import EYE_WORDS, parse_name, read_path
+from funduscope.domain.patient import PatientId, fold
 from funduscope.domain.photo import FiledPhoto
 from funduscope.domain.statements import Statement
 from funduscope.domain.tags import PathClues
@@ -44,6 +45,10 @@ class Identifier:
             raise UsageError("The pattern needs a group (?P<patient>...), and may have (?P<eye>...).")
         self._table, self._root = table or {}, root
         self._ids_in_table = {row.patient.key[0] for row in self._table.values() if row.patient}
+        self._renumbered: dict[str, set[PatientId]] = defaultdict(set)
+        for file, row in self._table.items():
+            if row.patient and (named := parse_name(file)[0]):
+                self._renumbered[fold(named)].add(row.patient)
 
     def file(
         self,
@@ -63,6 +68,8 @@ class Identifier:
         clues = self._clues(path) if path else PathClues()
         if path and self._table and (row := self._table.get(Path(os.path.realpath(path)))):
             stated, clues = row, self._beside_a_row(clues, row)
+        elif self._table:
+            clues = self._without_a_row(clues)
         stated = stated or Statement()
         if self._pattern and clues.patient and not stated.patient:  # a pattern is a person's word too
             stated = stated.replace(patient=clues.patient, eye=stated.eye or clues.eye)
@@ -98,3 +105,11 @@ class Identifier:
         if row.patient and clues.patient and clues.patient.key[0] not in self._ids_in_table:
             return clues.replace(patient=None, candidates=())
         return clues
+
+    def _without_a_row(self, clues: PathClues) -> PathClues:
+        """If the table gives `17_OS` to A9, a `17_OS (2)` that it leaves out may be A9's too."""
+        named = [one.key[0] for one in (clues.patient, *clues.candidates) if one]
+        others = {
+            patient for id_ in named for patient in self._renumbered.get(id_, ()) if patient.key[0] != id_
+        }
+        return clues.replace(candidates=(*clues.candidates, *sorted(others, key=str)))
