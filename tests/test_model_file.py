@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from funduscope import Screener
 from funduscope.errors import ModelError
 from funduscope.inference import model_file
-from funduscope.inference.model_file import BUNDLED, CALIBRATED_ON, ModelFile, photo_key
+from funduscope.inference.model_file import BUNDLED, CALIBRATED_ON, MAPS, OPTIONAL, ModelFile, photo_key
 from funduscope.inference.runtime import Session
 
 
@@ -36,6 +36,10 @@ def test_the_photos_that_calibration_used_are_remembered(screener, tmp_path):
     ModelFile(screener.card, members).save(tmp_path / "model.zip")
     assert ModelFile.open(tmp_path).calibrated_on() == keys
     assert screener.model.without(CALIBRATED_ON).calibrated_on() == set()
+
+
+def test_members_can_be_left_unread(screener):
+    assert ModelFile.open(without=(*OPTIONAL, MAPS)) == screener.model.without(*OPTIONAL, MAPS)
 
 
 def test_each_bad_model_file_gets_its_own_sentence(screener, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -32,8 +32,13 @@ class ModelFile:
     members: Mapping[str, bytes] = field(repr=False)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] | None = None) -> Self:
-        """Read a model file, or that of a run folder. With no path, read the bundled one."""
+    def open(cls, path: str | os.PathLike[str] | None = None, *, without: Collection[str] = ()) -> Self:
+        """Read a model file, or that of a run folder.
+
+        Args:
+            path: With none, the bundled model is read.
+            without: Members to leave unread, for a quicker start. The result is then not fit to save.
+        """
         path = BUNDLED / "model.zip" if path is None else Path(path)
         if path.is_dir():
             path /= "model.zip"
@@ -47,7 +52,7 @@ class ModelFile:
                 card = _read_card(archive.read("card.json"), path)
                 networks = [GRADER, GATE, MAPS] if card.maps else [GRADER, GATE]
                 names = networks + [name for name in OPTIONAL if name in sizes]
-                return cls(card, {name: archive.read(name) for name in names})
+                return cls(card, {name: archive.read(name) for name in names if name not in without})
         except (FileNotFoundError, PermissionError) as error:
             raise ModelError(
                 f"The model file {path} cannot be opened: {str(error.strerror).lower()}."
