@@ -72,6 +72,11 @@ def test_a_photo_without_an_answer_is_a_refusal_and_is_named():
     assert "refusals: 0_left.jpg" in str(evaluation) and "stray.jpg" in str(evaluation)
 
 
+def test_an_answer_without_a_score_is_named():
+    said = answers(0).assign(p_referable=[None, *answers(0)["p_referable"][1:]])
+    assert "no p_referable, so figures on it omit them: 0_left.jpg" in str(evaluate(LABELS, predictions=said))
+
+
 @pytest.mark.parametrize(
     ("said", "message"),
     [
@@ -172,6 +177,14 @@ def test_evaluations_per_patient_are_compared_per_patient(folder, tmp_path):
 def test_a_table_of_answers_takes_the_labels_of_an_evaluation_beside_it(folder):
     table = compare({"folder": folder / "a", "table": folder / "a.csv"}).table
     assert table.loc["table", ["n", "qwk_difference", "sensitivity_difference"]].tolist() == [40, 0, 0]
+
+
+def test_copies_of_one_photo_are_paired_by_their_names(tmp_path):
+    labels = LABELS[:8].assign(image=[tmp_path / name for name in LABELS["image"][:8]])
+    for path in labels["image"]:
+        path.write_bytes(b"the same")
+    table = compare([evaluate(labels, predictions=labels), labels[3:]]).table
+    assert table[["n", "left_out", "accuracy"]].to_numpy().tolist() == [[5, 3, 1], [5, 0, 1]]
 
 
 def test_tables_alone_need_labels(folder):

@@ -28,6 +28,15 @@ def audit(
 
     terminal, labelled = Terminal(), load_dataset(dataset, scale)
     found = audit(labelled, terminal)
+    if output:
+        write_file(output / "audit.json", json.dumps(found, indent=1))
+        if find_spec("matplotlib"):
+            from funduscope.evaluation import plots
+
+            plots.save(plots.classes_plot(found["counts"]), output / "classes")
+            plots.save(plots.sizes_plot(found["sizes"]), output / "sizes")
+        else:
+            terminal.say("For the plots, install funduscope[evaluate].")
     typer.echo(
         printable(
             f"{found['dataset']}: {found['photos']} photos, {found['patients']} known patients. "
@@ -55,13 +64,4 @@ def audit(
             typer.echo("  ... (-o DIR lists all)")
     for note in labelled.notes:
         terminal.say(note)
-    if output:
-        write_file(output / "audit.json", json.dumps(found, indent=1))
-        if find_spec("matplotlib"):
-            from funduscope.evaluation import plots
-
-            plots.save(plots.classes_plot(found["counts"]), output / "classes")
-            plots.save(plots.sizes_plot(found["sizes"]), output / "sizes")
-        else:
-            terminal.say("For the plots, install funduscope[evaluate].")
     raise typer.Exit(1 if found["problems"]["leaks"] else 0)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from funduscope.datasets.description import has_only_zero_and_one
 from funduscope.datasets.locate import Locator
 from funduscope.datasets.table import Row, frame_table, read_table
 from funduscope.domain.findings import Findings, Prediction, Quality, Risk
+from funduscope.domain.patient import fold
 from funduscope.domain.scales import (
     PROLIFERATIVE_GRADE,
     REFERABLE_EDEMA,
@@ -148,8 +149,17 @@ def read_answers(
         if by_photo.setdefault(photo, answer) != answer:
             raise rows[index].error(f"an earlier row gives {photo.name} another answer.")
     strays = [row.get("image") for index, row in enumerate(rows) if index not in places]
-    notes = [f"{len(strays)} answers name no photo of the set: {first_few(strays)}"] if strays else []
-    return Answers(name, {photo: by_photo[photo] for photo in photos if photo in by_photo}, notes)
+    wanted = {photo: by_photo[photo] for photo in photos if photo in by_photo}
+    return Answers(name, wanted, list(_notes(wanted, strays)))
+
+
+def _notes(answers: Mapping[Path, Answer], strays: Sequence[str]) -> Iterator[str]:
+    if strays:
+        yield f"{len(strays)} answers name no photo of the set: {first_few(strays)}"
+    for column in ("grade", "p_referable"):
+        lacking = [photo.name for photo, answer in answers.items() if getattr(answer, column) is None]
+        if 0 < len(lacking) < len(answers):
+            yield f"{len(lacking)} answers have no {column}, so figures on it omit them: {first_few(lacking)}"
 
 
 def _places(
@@ -212,7 +222,7 @@ def _chance(row: Row, column: str) -> float | None:
     text = row.get(column)
     if labels.is_missing(text):
         return None
-    number = re.fullmatch(r"\+?(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", text.replace(",", ".").casefold())
+    number = re.fullmatch(r"\+?(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", fold(text).replace(",", "."))
     if not number or (chance := float(number[1]) / (100 if number[2] else 1)) > 1:
         raise row.error(f"{text!r} is no valid {column}. Write a probability from 0 to 1.")
     return chance

@@ -85,8 +85,7 @@ def _paired(
     tables: Sequence[pd.DataFrame], evaluations: Sequence[Evaluation], label: str
 ) -> list[pd.DataFrame]:
     """The rows that all tables share, in one order, with a grade or score only where all have one."""
-    by_content = all(table["sha256"].notna().any() for table in tables)
-    keyed = [_keyed(table, by_content) for table in tables]
+    keyed = list(_keyed(tables))
     shared = keyed[0].index
     for table in keyed:
         shared = shared[shared.isin(table.index)]
@@ -109,12 +108,17 @@ def _paired(
     return paired
 
 
-def _keyed(table: pd.DataFrame, by_content: bool) -> pd.DataFrame:
-    """Photos are known by their bytes, or else by name. Equal ones are numbered, so that none is lost."""
-    names = table["path"].map(lambda path: Path(path).name)
-    table = table.assign(key=table["sha256"].fillna(names) if by_content else names, name=names)
-    number = table.sort_values(["name", "path"]).groupby("key").cumcount()
-    return table.assign(number=number).set_index(["key", "number"])
+def _keyed(tables: Sequence[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """A photo is known by its bytes, or by its name where those are missing or shared with another."""
+    by_content = all(table["sha256"].notna().any() for table in tables)
+    copies = {digest for table in tables for digest in table["sha256"][table["sha256"].duplicated()]}
+    for table in tables:
+        names = table["path"].map(lambda path: Path(path).name)
+        is_known = table["sha256"].notna() & ~table["sha256"].isin(copies) & by_content
+        named = table.assign(key=table["sha256"].astype(object).where(is_known, names))
+        yield named.assign(number=named.sort_values("path").groupby("key").cumcount()).set_index(
+            ["key", "number"]
+        )
 
 
 def _method(entry: Entry) -> str:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from funduscope.evaluation import plots
 from funduscope.evaluation.measures import ZONES
-from funduscope.evaluation.text import label
+from funduscope.evaluation.text import label, padded
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
 
@@ -48,11 +48,9 @@ class Comparison:
     def markdown(self) -> str:
         lines = []
         for title, cells in self._sections().items():
-            header, *rows = (
-                " | ".join(re.sub(r"([|\\<*`\[])", r"\\\1", one) for one in row) for row in cells
-            )
-            rule = "|" + "---|" * len(cells[0])
-            lines += [f"**{title}**", "", f"| {header} |", rule, *(f"| {row} |" for row in rows), ""]
+            escaped = [[re.sub(r"([|\\<*`\[])", r"\\\1", cell) for cell in row] for row in cells]
+            header, *rows = (f"| {' | '.join(row)} |" for row in padded(escaped))
+            lines += [f"**{title}**", "", header, "|" + "---|" * len(cells[0]), *rows, ""]
         return "\n".join([*lines, *self.notes, ""])
 
     def latex(self) -> str:

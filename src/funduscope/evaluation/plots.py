@@ -53,6 +53,8 @@ def plain(text: str) -> str:
 
 def draw_histogram(axes: Any, values: Array, label: str, counts: Array | None = None) -> None:
     axes.hist(values, 20, weights=counts, edgecolor="white")
+    if len(distinct := np.unique(values)) == 1:
+        axes.set_xticks(distinct, [f"{distinct[0]:.4g}"])
     axes.set(xlabel=label, ylabel="Photos")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -78,7 +80,9 @@ def classes_plot(counts: Mapping[str, Mapping[str, int]]) -> Figure:
         below = below + heights
     axes.bar_label(bars, list(map(str, below)))
     axes.set(xlabel="Grade", ylabel="Photos", ylim=(0, 1.1 * below.max()))
-    axes.legend(frameon=False)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(counts) > 1:
+        figure.legend(loc="outside right upper", frameon=False)
     return figure
 
 

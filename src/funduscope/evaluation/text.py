@@ -31,9 +31,14 @@ def label(key: str) -> str:
     return _LABELS.get(key) or key[:1].upper() + key[1:].replace("_", " ")
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def padded(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each cell as wide as the widest of its column."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return [list(map(str.ljust, row, widths)) for row in rows]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    return ["  " + "  ".join(row).rstrip() for row in padded(rows)]
 
 
 def _percent(figure: Mapping[str, Any]) -> str:
@@ -60,7 +65,7 @@ def _figure_lines(metrics: Mapping[str, Any]) -> list[str]:
     for finding, pair in metrics.get("other_findings", {}).items():
         figures |= {f"{label(finding)}: {name}": figure for name, figure in pair.items()}
     defined = {name: one for name, one in figures.items() if one and one["value"] is not None}
-    return aligned([(name, _ranged(one), f"n = {one['n']}") for name, one in defined.items()])
+    return _aligned([(name, _ranged(one), f"n = {one['n']}") for name, one in defined.items()])
 
 
 def _zone_lines(zones: Mapping[str, Any]) -> list[str]:
@@ -69,7 +74,7 @@ def _zone_lines(zones: Mapping[str, Any]) -> list[str]:
         if n := zones[kind]["routine"]["n"]:
             apart = (f"{zones[kind][part]['value']:.1%}" for part in ("retake", "refused"))
             rows.append([label(kind), str(n), *(_percent(zones[kind][zone]) for zone in ZONES), *apart])
-    return ["", *aligned(rows)] if len(rows) > 1 else []
+    return ["", *_aligned(rows)] if len(rows) > 1 else []
 
 
 def summary_lines(metrics: Mapping[str, Any]) -> list[str]:
