@@ -17,16 +17,38 @@ if TYPE_CHECKING:
     from funduscope.api.result import Result
     from funduscope.api.screener import Screener, grade
     from funduscope.api.screening import Screening, screen
+    from funduscope.datasets.load import load_dataset
     from funduscope.errors import FunduscopeError
+    from funduscope.evaluation.api import evaluate
+    from funduscope.evaluation.compare import compare
+    from funduscope.evaluation.comparison import Comparison
+    from funduscope.evaluation.report import Evaluation
 
-__all__ = ["FunduscopeError", "Result", "Screener", "Screening", "grade", "screen"]
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "FunduscopeError",
+    "Result",
+    "Screener",
+    "Screening",
+    "compare",
+    "evaluate",
+    "grade",
+    "load_dataset",
+    "screen",
+]
 
 _HOMES = {
+    "Comparison": "evaluation.comparison",
+    "Evaluation": "evaluation.report",
     "FunduscopeError": "errors",
     "Result": "api.result",
     "Screener": "api.screener",
     "Screening": "api.screening",
+    "compare": "evaluation.compare",
+    "evaluate": "evaluation.api",
     "grade": "api.screener",
+    "load_dataset": "datasets.load",
     "screen": "api.screening",
 }
 
