@@ -119,9 +119,7 @@ def english_messages() -> list[str]:
 
 def editable_catalogue(language: Language, edited: Catalog | None = None) -> bytes:
     """A `.po` file of every message, with the translations so far. Nothing that was `edited` is lost."""
-    origin = (
-        "\n# Model-written and unreviewed: a language model translated it, and no person has checked that."
-    )
+    origin = "\n# Model-written and unreviewed: no person has checked these translations."
     catalog = edited or Catalog(
         language.code,
         header_comment=_HEADER + (origin if language.unreviewed else ""),

@@ -6,9 +6,9 @@ import re
 
 import highdicom
 from pydicom import Dataset, uid
-from pydicom.config import disable_value_validation as unquoted
 
 from funduscope.domain.tags import DicomIdentity
+from funduscope.imaging.dicom_header import unquoted
 from funduscope.imaging.formats import OWN_MARK
 from funduscope.imaging.tags import patient_and_study
 from funduscope.reports import pdf
@@ -79,7 +79,7 @@ def _uid(*parts: object) -> str:
 
 
 def _title(report: Report, superseded: bool) -> str:
-    parts = [report.decision, f"due {report.due}"] if report.due else [report.decision]
+    parts: list[str] = [report.decision, f"due {report.due}"] if report.due else [report.decision]
     parts.append(f"version {report.signature.version}" if report.signature else "not signed")
     title = f"Diabetic eye screening: {', '.join(parts)}"
     return f"SUPERSEDED. {title}" if superseded else title

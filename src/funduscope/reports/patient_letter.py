@@ -18,7 +18,7 @@ _EYE: dict[State, str] = {
     "treated": message("Treated before, and stable now."),
     "unsure": message("No clear answer from these photos."),
     "earlier_disease": message("An earlier exam found serious changes in this eye."),
-    "laser_scars": message("Signs of earlier laser treatment."),
+    "laser_scars": message("Possible scars from earlier laser treatment."),
     "watched": message("Changes from diabetes, which we will keep watching."),
     "slight": message("Slight changes from diabetes."),
     "healthy": message("No sign of damage from diabetes."),
@@ -38,7 +38,7 @@ _WHY: dict[GroundCode, str] = {
     ),
     "photograph_again": message("The person who checked your photos has asked for new ones."),
     "borderline": message("The photos gave no clear answer. That does not mean that something is wrong."),
-    "laser_scars": message("The photos show signs of laser treatment. A treated eye needs a doctor's check."),
+    "laser_scars": message("The photos may show scars from laser treatment, which a doctor should check."),
     "kept_apart": message(
         "Another photo may be yours, and may show changes. A doctor's check will settle it."
     ),

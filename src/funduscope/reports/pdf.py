@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,20 @@ from funduscope.reports.formats import MissingFontError
 from funduscope.reports.report import Letter, LetterName, Report
 
 _TEMPLATE = Path(__file__).parent / "templates" / "letters.typ"
+_ONE_CHARACTER = b"""
+#set text(font: json(bytes(sys.inputs.fonts)), fallback: false)
+#json(bytes(sys.inputs.content))
+"""
+_PREFERRED_FONTS = (
+    "Noto Sans",
+    "Segoe UI",
+    "Nirmala UI",
+    "Helvetica Neue",
+    "DejaVu Sans",
+    "Libertinus Serif",
+)
+_UNSHAPED_FONTS = re.compile(r"\bMath\b|Unifont|Last ?Resort")
+"""They have the letters of scripts such as Devanagari and Arabic, but cannot join them into words."""
 
 
 def write(report: Report, letter: LetterName = "both", superseded: bool = False) -> bytes:
@@ -50,12 +65,19 @@ def _fonts() -> typst.Fonts:
     return typst.Fonts()
 
 
+def _families() -> list[str]:
+    """In the order that they are tried for each character."""
+    usable = sorted(family for family in _fonts().families() if not _UNSHAPED_FONTS.search(family))
+    preferred = [family for start in _PREFERRED_FONTS for family in usable if family.startswith(start)]
+    return list(dict.fromkeys([*preferred, *usable]))
+
+
 def _compile(source: bytes, content: object, root: str | None = None) -> bytes:
     return typst.compile(  # type: ignore[type-var]  # its stubs cannot mix bytes with a path
         source,
         root=root,
         font_paths=_fonts(),
-        sys_inputs={"content": json.dumps(content, ensure_ascii=False)},
+        sys_inputs={"content": json.dumps(content, ensure_ascii=False), "fonts": json.dumps(_families())},
         pdf_standards=["a-2b"],
     )
 
@@ -71,7 +93,7 @@ def _typeset(sheets: list[dict[str, Any]], pictures: Sequence[bytes], made: date
 @cache
 def _has_font(character: str) -> bool:
     try:
-        _compile(b"#json(bytes(sys.inputs.content))", character)
+        _compile(_ONE_CHARACTER, character)
     except typst.TypstError:
         return False
     return True

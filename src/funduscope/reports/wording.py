@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from funduscope.domain.assessment import Assessment, Verdict
 from funduscope.domain.flags import Flag
 from funduscope.domain.grounds import Ground
-from funduscope.domain.scales import Eye, Scale, grade_names
+from funduscope.domain.scales import Scale, grade_names
 from funduscope.reports.language import ENGLISH, Language, message
 
 DECISIONS = {
@@ -91,8 +91,19 @@ _GROUNDS = {
 _OF_EYE = {
     "right": message("Right eye: {sentence}"),
     "left": message("Left eye: {sentence}"),
+    "unknown": message("Eye not stated: {sentence}"),
     "both": message("Both eyes: {sentence}"),
 }
+_SEEN_IN_A_PHOTO = (
+    "grade",
+    "edema",
+    "suspected",
+    "suspected_proliferative",
+    "disease_in_poor_photo",
+    "disease_not_refuted",
+    "borderline",
+    "laser_scars",
+)
 CONDITIONS = {
     "glaucoma": message("glaucoma"),
     "macular_degeneration": message("macular degeneration"),
@@ -182,9 +193,10 @@ def ground_with_eye(ground: Ground, language: Language = ENGLISH) -> str:
 
 def ground_sentences(grounds: Iterable[Ground], language: Language = ENGLISH) -> list[str]:
     """Each with its eye. What holds for both eyes is said once, of both."""
-    eyes: dict[str, list[Eye | None]] = defaultdict(list)
+    eyes: dict[str, list[str | None]] = defaultdict(list)
     for ground in grounds:
-        eyes[ground_sentence(ground, language)].append(ground.eye)
+        unstated = "unknown" if ground.code in _SEEN_IN_A_PHOTO else None
+        eyes[ground_sentence(ground, language)].append(ground.eye or unstated)
     return [
         _of_eye(eye, sentence, language)
         for sentence, about in eyes.items()

@@ -12,15 +12,12 @@
 #let alarm = rgb(colours.urgent.first())
 
 #set document(title: content.sheets.first().letter.title, date: datetime(..content.made))
-#set text(fill: rgb("#1b2430"), font: (
-  "Noto Sans", "Noto Sans Devanagari", "Segoe UI", "Nirmala UI", "Helvetica Neue", "DejaVu Sans",
-  "Libertinus Serif",
-))
+#set text(fill: rgb("#1b2430"), font: json(bytes(sys.inputs.fonts)), fallback: false)
 #set list(indent: 2pt, spacing: 0.85em)
 #show heading: set text(1.1em / 1.4)
-#show heading: set block(above: 1.25em, below: 0.7em)
+#show heading: set block(above: 1.45em, below: 0.75em)
 // A long id or path has no spaces to break at.
-#show regex("[^\s]{36,}"): word => word.text.clusters().chunks(12).map(array.join).map(box).join(sym.zws)
+#show regex("[^\s]{40,}"): word => word.text.clusters().chunks(10).map(array.join).map(box).join()
 
 #let letterhead(clinic, title) = {
   grid(columns: (3fr, 2fr), align: (start + bottom, end + bottom), gutter: 12pt,
@@ -32,11 +29,8 @@
   block(above: 8pt, below: 9pt, line(length: 100%, stroke: 1pt + quiet))
 }
 
-#let who(facts) = grid(
-  columns: facts.map(_ => auto), column-gutter: 22pt, row-gutter: 6pt,
-  ..facts.map(((label, _)) => text(8pt, quiet, label)),
-  ..facts.map(((_, value)) => strong(value)),
-)
+#let who(facts) = par(leading: 9pt,
+  facts.map(((label, value)) => box(stack(spacing: 6pt, text(8pt, quiet, label), strong(value)))).join(h(22pt, weak: true)))
 
 #let verdict(letter, decision) = {
   let (ink, paper) = colours.at(decision).map(rgb)
@@ -60,7 +54,7 @@
   par(eye.statement)
   if eye.facts.len() > 0 {
     set text(8.5pt)
-    block(above: 7pt, table(columns: (2fr, 3fr), stroke: (top: hairline, rest: none), inset: (x: 1pt, y: 3.5pt),
+    block(above: 7pt, table(columns: (1fr, 1fr), stroke: (top: hairline, rest: none), inset: (x: 1pt, y: 3.5pt),
       ..eye.facts.map(((label, value)) => (text(quiet, label), value)).flatten()))
   }
 }
@@ -79,27 +73,30 @@
 
 #for (number, sheet) in content.sheets.enumerate() {
   let letter = sheet.letter
-  let last = label("end-" + str(number))
-  let plain = letter.reader == "patient"
-  set text(if plain { 11pt } else { 9.5pt }, lang: letter.language.split("_").first(),
+  let (first, last) = ("start-", "end-").map(name => label(name + str(number)))
+  let plain = letter.reader == "patient" // in larger type, for eyes that may be poor
+  set text(if plain { 12pt } else { 9.5pt }, lang: letter.language.split("_").first(),
     dir: if letter.right_to_left { rtl } else { ltr })
   // Devanagari's marks stand above and below the line.
-  set par(leading: if letter.language == "hi" { 0.8em } else { 0.62em }, spacing: 0.95em)
+  set par(leading: if letter.language == "hi" { 0.8em } else { 0.65em }, spacing: 1.05em)
   page(paper: sheet.letterhead.paper, margin: (x: if plain { 20mm } else { 16mm }, top: 15mm, bottom: 20mm),
-    header: if sheet.superseded { text(9pt, alarm, weight: "bold", letter.if_superseded) },
+    header: context if sheet.superseded and here().page() > locate(first).page() {
+      text(9pt, alarm, weight: "bold", letter.if_superseded)
+    },
     footer: context text(8pt, quiet, grid(columns: (1fr, auto), gutter: 12pt, letter.running_head,
       [#counter(page).display() / #counter(page).at(last).first()])),
     {
       counter(page).update(1)
+      [#metadata(none)#first]
       letterhead(sheet.letterhead, letter.title)
       if sheet.superseded {
         block(stroke: 2pt + alarm, inset: 9pt, width: 100%, text(12pt, alarm, weight: "bold", letter.if_superseded))
       }
       who(letter.facts)
       verdict(letter, sheet.decision)
-      for eyes in letter.eyes.chunks(2) { block(above: 14pt, pair(eyes, sheet.first_picture)) }
+      for eyes in letter.eyes.chunks(2) { block(above: 1.6em, breakable: false, pair(eyes, sheet.first_picture)) }
       letter.sections.map(section).join()
-      block(above: 14pt, breakable: false, {
+      block(above: 1.8em, breakable: false, {
         par(strong(letter.signed))
         set text(if plain { 8.5pt } else { 7.5pt }, quiet)
         letter.small_print.map(par).join()
