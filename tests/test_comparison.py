@@ -187,6 +187,18 @@ def test_copies_of_one_photo_are_paired_by_their_names(tmp_path):
     assert table[["n", "left_out", "accuracy"]].to_numpy().tolist() == [[5, 3, 1], [5, 0, 1]]
 
 
+def test_a_users_own_table_in_the_output_folder_is_kept(tmp_path):
+    (tmp_path / "photos.csv").write_text("mine")
+    with pytest.raises(UsageError, match="would be overwritten"):
+        evaluate(LABELS, output=tmp_path, predictions=LABELS)
+
+
+def test_an_evaluation_beside_the_labels_is_not_taken_for_labels(folder, tmp_path):
+    shutil.copytree(folder / "a", tmp_path, dirs_exist_ok=True)
+    shutil.copy(folder / "labels.csv", tmp_path)
+    assert evaluate(tmp_path, predictions=LABELS).metrics["accuracy"]["value"] == 1
+
+
 def test_tables_alone_need_labels(folder):
     with pytest.raises(UsageError, match="--labels"):
         compare([folder / "a.csv", folder / "b.csv"])

@@ -145,7 +145,7 @@ def _may_hold_labels(file: Path) -> bool:
 
 def _is_result(table: Path) -> bool:
     header = first_text(table).partition("\n")[0]
-    return "p_referable" in header and "decision" in header
+    return ("p_referable" in header and "decision" in header) or "false_negative_rate" in header
 
 
 def _assemble(name: str, parts: Sequence[Part], scale: Scale, need_photos: bool) -> Dataset:

@@ -14,7 +14,7 @@ from funduscope.errors import DatasetError, UsageError
 from funduscope.evaluation.answers import AnswerSource, read_answers
 from funduscope.evaluation.evaluate import OWN_COLUMNS, EvaluationSettings, evaluation_of
 from funduscope.evaluation.predictions import answered, predict
-from funduscope.evaluation.report import Evaluation
+from funduscope.evaluation.report import Evaluation, refuse_foreign_tables
 from funduscope.evaluation.units import Per
 from funduscope.progress import SILENT, Progress
 from funduscope.referral.policy import DEFAULT, load_policy
@@ -70,6 +70,8 @@ def evaluate(
         raise UsageError(f"{per!r} is none of {', '.join(get_args(Per))}.")
     if prevalence is not None and not 0 < prevalence < 1:
         raise UsageError("The prevalence must lie between 0 and 1.")
+    if output is not None:
+        refuse_foreign_tables(Path(output))
     rules = load_policy(os.fspath(policy))
     labelled = load_dataset(dataset, scale, need_photos=predictions is None)
     asked = SPLITS.get(split.lower(), split.lower()) if split else None
@@ -104,7 +106,7 @@ def evaluate(
     heading = {"model": name, "dataset": labelled.name, "split": split, "notes": notes}
     evaluation = evaluation_of(table, labelled.scale, heading, settings)
     if output is not None:
-        evaluation.save(Path(output))
+        evaluation.save(output)
     return evaluation
 
 

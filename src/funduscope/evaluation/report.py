@@ -100,6 +100,8 @@ class Evaluation:
             curves: A PNG of the training's curves, for the report.
         """
         folder = Path(folder)
+        refuse_foreign_tables(folder)
+        write_file(folder / "metrics.json", json.dumps(self.metrics, indent=1, allow_nan=False))
         for name in (*TABLES, *(f"plots/{plot}.{kind}" for plot in _PLOTS for kind in ("png", "pdf"))):
             (folder / name).unlink(missing_ok=True)
         _write_rows(folder / "predictions.csv", self.predictions)
@@ -107,7 +109,6 @@ class Evaluation:
             _write_rows(folder / "photos.csv", self.photos)
         if classes := list(_class_rows(self.metrics)):
             write_table(folder / "classes.csv", list(classes[0]), classes)
-        write_file(folder / "metrics.json", json.dumps(self.metrics, indent=1, allow_nan=False))
         pictures = {name: plots.save(plot, folder / "plots" / name) for name, plot in self.plots().items()}
         page = render("evaluation.html", m=self.metrics, plots=pictures, curves=curves, label=label)
         write_file(folder / "report.html", page)
@@ -118,6 +119,13 @@ class Evaluation:
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.metrics["notes"])
         return render("evaluation_summary.html", m=self.metrics, label=label) + notes
+
+
+def refuse_foreign_tables(folder: Path) -> None:
+    """A table with one of our names is ours to replace only beside an earlier evaluation."""
+    for name in TABLES:
+        if (folder / name).exists() and not (folder / "metrics.json").exists():
+            raise UsageError(f"{folder / name} would be overwritten; name another output.")
 
 
 def counted(rows: pd.DataFrame) -> pd.DataFrame:
