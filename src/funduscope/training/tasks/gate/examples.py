@@ -54,7 +54,7 @@ def with_deepdrid_quality(examples: Sequence[Example], folder: Path) -> list[Exa
 
 
 def _cut_out(picture: Pixels) -> Pixels:
-    return find_field(picture).cut_out(picture, SIDE)
+    return find_field(picture).cut_out(picture, 2 * SIDE)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _no_fundus(item: _Item, random: Generator) -> _Item:
         image = imitate_camera(image, random)
     if random.random() < 0.35:  # so that being blurred does not make a picture a retina
         image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 2.5))
-    return _Item(_cut_out(image[int(random.integers(40) * (random.random() < 0.5)) :]), kind=kind)
+    return _Item(image[int(random.integers(40) * (random.random() < 0.5)) :], kind=kind)
 
 
 def _degraded(item: _Item, random: Generator) -> _Item:
@@ -114,7 +114,7 @@ def _degraded(item: _Item, random: Generator) -> _Item:
     degraded = DEGRADATIONS[list(FAULTS)[fault]](item.image.astype(np.float32), strength, random)
     whole = fault == 0 or random.random() < 0.2  # a filter changes the surround too
     image = cv2.copyTo(np.clip(degraded, 0, 255).astype(np.uint8), field_mask(item.image) | (255 * whole))
-    image = _cut_out(recompress(image, int(random.integers(70, 98))) if random.random() < 0.3 else image)
+    image = recompress(image, int(random.integers(70, 98))) if random.random() < 0.3 else image
     target = float(np.interp(strength, (0.2, 0.5), (0, 1)))
     if target < 0.5:
         return replace(item, image=image, ungradable=target)
@@ -125,7 +125,7 @@ def _degraded(item: _Item, random: Generator) -> _Item:
 def _thumbnail(item: _Item, random: Generator) -> _Item:
     """A small photo is gradable. Its size alone keeps it from clearing an eye."""
     small = cv2.resize(item.image, (int(random.integers(170, 256)),) * 2, interpolation=cv2.INTER_AREA)
-    return replace(item, image=_cut_out(recompress(small, int(random.integers(50, 95)))))
+    return replace(item, image=recompress(small, int(random.integers(50, 95))))
 
 
 @dataclass
@@ -144,6 +144,8 @@ class GateItems(Dataset[dict[str, Any]]):
         if self.seed:
             landmarks = self.landmarks.get(self.photos[index].digest)
             item = _varied(item, landmarks, np.random.default_rng([*self.seed, index]))
+            # Every item ends as a photo does in grading, or the look of its rim would give its label away.
+            item = replace(item, image=_cut_out(item.image))
         return {
             "image": gate_input(item.image, SIDE),
             "kind": item.kind,

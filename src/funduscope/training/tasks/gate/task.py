@@ -52,7 +52,7 @@ SCHEDULE = Schedule(
     learning_rate=7e-4,
     weight_decay=0.03,
     schedule="cosine",
-    validate_every=8,
+    validate_every=5,
     keep="last",
 )
 _PHOTOS_PER_EPOCH = 4000
