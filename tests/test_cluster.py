@@ -5,6 +5,7 @@ import os
 import pytest
 from helpers import variant
 
+from funduscope.api.result import Result
 from funduscope.screening.batch import grade_stream
 
 STAY_ON_LOOPBACK = """
@@ -38,8 +39,8 @@ def test_a_node_killed_midway_changes_no_row(tmp_path, photo, screener, monkeypa
     nodes = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     try:
         doomed, results = nodes.add_node(**node), []
-        for result in grade_stream(screener, paths, ray=nodes.address):
-            results.append(result)
+        for result in grade_stream(screener.networks, paths, ray=nodes.address):
+            results.append(Result.of(result))
             if len(results) == 40:
                 assert sum(one["Alive"] for one in cluster.ray.nodes()) == 2
                 nodes.remove_node(doomed, allow_graceful=False)
