@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import dicom, drawn_eye, encoded, saved
+from helpers import dicom, drawn_eye, encoded, invoke, rows_of, saved
 from picture_files import as_heic, gap
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
@@ -268,3 +268,14 @@ def test_a_host_program_s_settings_stay_as_they_are(tmp_path):
         (tmp_path / name).write_bytes(data)
     paths = [os.fspath(tmp_path / name) for name in files]
     subprocess.run([sys.executable, "-c", HOST, *paths], check=True)
+
+
+def test_clutter_makes_no_patient_and_no_failure(tmp_path, photo):
+    (folder := tmp_path / "photos").mkdir()
+    for name, data in CLUTTER.items():
+        (folder / name).write_bytes(data)
+    (folder / "IM0001").write_bytes(saved(dicom(photo, PatientID="23", ImageLaterality="L"))[132:])
+    for paths in ([folder], folder.iterdir()):
+        invoke("grade", *paths, "--per", "patient", "-o", tmp_path / "patients.csv")
+        rows = rows_of(tmp_path / "patients.csv")
+        assert [(row["patient"], row["decision"]) for row in rows] == [("23", "urgent")]

@@ -73,6 +73,8 @@ SAME_PIXELS = {
     "alpha": lambda p: encoded(transparent(p), "PNG", compress_level=1),
     "palette": lambda p: encoded(Image.fromarray(p).quantize(), "PNG"),
     "tiff": lambda p: encoded(p, "TIFF", compression="tiff_lzw"),
+    "plain tiff": lambda p: encoded(p, "TIFF"),
+    "png": lambda p: encoded(p, "PNG", compress_level=1),
     "bmp": lambda p: encoded(p, "BMP"),
     "webp": lambda p: encoded(p, "WEBP", quality=95),
     "jpeg 2000": lambda p: encoded(p, "JPEG2000"),
@@ -200,7 +202,10 @@ def test_the_field_is_found_when_dark_or_burnt_out(photo, gain):
         "progressive",
         "trailer",
         "alpha",
+        "palette",
         "tiff",
+        "plain tiff",
+        "png",
         "bmp",
         "webp",
         "jpeg 2000",
@@ -211,7 +216,11 @@ def test_the_field_is_found_when_dark_or_burnt_out(photo, gain):
         "dicom rle",
     ],
 )
-def test_a_file_cut_short_is_never_graded(screener, photo, way):
+@pytest.mark.parametrize("host_allows_it", [False, True])
+@pytest.mark.filterwarnings("ignore")
+def test_a_file_cut_short_is_never_graded(screener, photo, way, host_allows_it, monkeypatch):
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", host_allows_it)
+    photo = photo[::4, ::4].copy()
     data = SAME_PIXELS[way](photo)
     assert screener.grade(data[: len(data) * 9 // 10]).status == "unreadable"
 

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -57,10 +58,10 @@ def profile_of(image: Image.Image, exif: Image.Exif) -> bytes | None:
 
 def _names_adobe_rgb(exif: Image.Exif) -> bool:
     """A camera that is set to Adobe RGB embeds no profile. It writes "uncalibrated" and "R03"."""
-    settings = exif.get_ifd(ExifTags.IFD.Exif)
-    if settings.get(ExifTags.Base.ColorSpace) != 0xFFFF or ExifTags.IFD.Interop not in settings:
-        return False
-    return bool(exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == "R03")
+    with suppress(Exception):  # a missing or damaged block names nothing
+        uncalibrated = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.ColorSpace) == 0xFFFF
+        return uncalibrated and exif.get_ifd(ExifTags.IFD.Interop)[ExifTags.Interop.InteropIndex] == "R03"
+    return False
 
 
 def find_profile(data: bytes) -> bytes | None:

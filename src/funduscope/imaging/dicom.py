@@ -58,7 +58,8 @@ def _pixels(dataset: pydicom.Dataset, syntax: uid.UID, min_side: int | None, fra
     if not decoder.is_available:
         needed = "pylibjpeg pylibjpeg-openjpeg" if syntax in uid.JPEG2000TransferSyntaxes else "python-gdcm"
         raise PhotoError(f"This DICOM file ({syntax.name}) needs a decoder: pip install {needed}")
-    array, found = decoder.as_array(dataset, index=frame, raw=True, view_only=True)
+    as_it_lies = dataset.BitsAllocated == 8 and dataset.PhotometricInterpretation == "RGB"
+    array, found = decoder.as_array(dataset, index=frame, raw=True, view_only=as_it_lies)
     stated, bits = str(found["photometric_interpretation"]), int(found["bits_stored"])
     if stated == "PALETTE COLOR":
         return reduced(as_rgb8(apply_color_lut(array, dataset)), min_side)

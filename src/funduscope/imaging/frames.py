@@ -13,7 +13,7 @@ def photo_frames(image: Any, data: bytes) -> list[int]:
     """Their numbers, without previews. The Pillow image is used up."""
     count: int = image.n_frames
     if image.format not in ("TIFF", "MPO", "HEIF"):  # an animation's frames are all of one size
-        check_size(*image.size, count)
+        check_size(image.width, image.height, count)
         return list(range(count))
     check_size(1, 1, count // 2)  # each photo may have a preview
     longest: dict[int, int] = {}

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from funduscope.errors import PhotoError
 from funduscope.imaging.arrays import as_rgb8, reduced
@@ -29,7 +29,7 @@ _PLUGINS = {
     "AVIF": "Avif",
 }
 _NO_PICTURE = "The file is damaged or is no picture of a supported kind, such as JPEG."
-_ORIENTATION = ExifTags.Base.Orientation
+_TAG = ExifTags.Base
 
 
 def _opener(data: bytes) -> Callable[..., Any]:
@@ -63,9 +63,8 @@ def decode_raster(data: bytes, min_side: int | None, frame: int, profile: bytes 
     frames = photo_frames(open_raster(data), data) if getattr(image, "is_animated", False) else [0]
     image.seek(frames[frame])
     size = image.size
-    check_size(*size, len(frames))
-    # libjpeg fills in what is missing from a file padded with zeros, so look for the end marker.
-    if image.format in ("JPEG", "MPO") and data.rfind(END_OF_JPEG) < image.fp.tell():
+    check_size(image.width, image.height, len(frames))
+    if _is_cut_short(image, data):
         raise PhotoError(CUT_SHORT)
     if image.format in ("BMP", "JPEG2000"):
         profile = profile or find_profile(data)
@@ -83,8 +82,23 @@ def decode_raster(data: bytes, min_side: int | None, frame: int, profile: bytes 
     return Photo(pixels, size, len(frames), exif_tags(exif))
 
 
+def _is_cut_short(image: Any, data: bytes) -> bool:
+    """For decoders that would fill in the rest: libjpeg after zeros, and all if the host program says so."""
+    if image.format in ("JPEG", "MPO"):
+        return bool(data.rfind(END_OF_JPEG) < image.fp.tell())
+    if not ImageFile.LOAD_TRUNCATED_IMAGES:
+        return False
+    if image.format == "TIFF":
+        tags = image.tag_v2
+        strips = zip(tags.get(_TAG.StripOffsets, ()), tags.get(_TAG.StripByteCounts, ()), strict=False)
+        return any(start + length > len(data) for start, length in strips)
+    if image.format == "BMP":
+        return int.from_bytes(data[2:6], "little") > len(data)
+    return image.format == "PNG" and b"IEND" not in data
+
+
 def displayed_size(size: tuple[int, int], exif: Image.Exif) -> tuple[int, int]:
-    return (size[1], size[0]) if exif.get(_ORIENTATION) in (5, 6, 7, 8) else size
+    return (size[1], size[0]) if exif.get(_TAG.Orientation) in (5, 6, 7, 8) else size
 
 
 def from_pillow(image: Image.Image, min_side: int | None = None, profile: bytes | None = None) -> Pixels:
@@ -102,8 +116,8 @@ def from_pillow(image: Image.Image, min_side: int | None = None, profile: bytes 
 
 
 def _upright(pixels: Pixels, exif: Image.Exif) -> Pixels:
-    if exif.get(_ORIENTATION, 1) == 1:
+    if exif.get(_TAG.Orientation, 1) == 1:
         return pixels
     image = Image.fromarray(pixels)
-    image.getexif()[_ORIENTATION] = exif[_ORIENTATION]
+    image.getexif()[_TAG.Orientation] = exif[_TAG.Orientation]
     return np.asarray(ImageOps.exif_transpose(image))

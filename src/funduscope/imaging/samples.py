@@ -37,10 +37,11 @@ def _is_deep(image: Any) -> bool:
 
 
 def _is_plain_png(image: Any, data: bytes) -> bool:
-    """Pillow finds tags that follow the pixels only by decoding those."""
+    """One that ends properly, and has no EXIF after its pixels, where only Pillow's decoder finds it."""
     if image.format != "PNG" or image.mode != "RGB" or image.is_animated or image.has_transparency_data:
         return False
-    return b"exif" not in data[data.rfind(b"IDAT") :].lower()
+    end = data[data.rfind(b"IDAT") :]
+    return b"IEND" in end and b"eXIf" not in end and b"type exif" not in end
 
 
 def _by_opencv(data: bytes, page: int) -> NDArray[Any]:

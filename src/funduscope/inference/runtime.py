@@ -1,6 +1,7 @@
 """Running one network in ONNX Runtime. No other module imports it."""
 
 import os
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +11,12 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from funduscope.errors import ModelError
-from funduscope.inference.notices import say_once
+from funduscope.inference.notices import said, say_once
 
 onnxruntime.disable_telemetry_events()  # Windows builds also report through the system's tracing
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_TRYING_GPU = threading.Lock()
 _GPU_FAILS = (
     "The GPU cannot be used, so the CPU grades. Check that `nvidia-smi` shows a card with free memory, "
     "and that the CUDA and cuDNN libraries for onnxruntime-gpu are installed."
@@ -27,16 +29,23 @@ _GPU_BUILD_HIDDEN = (
 
 def _open(graph: bytes, options: Any) -> Any:
     """On CUDA where that works. The GPU build also runs on machines with no card, or a full one."""
-    offered, session = _CUDA in onnxruntime.get_available_providers(), None
-    if offered:
-        with suppress(Exception):
-            session = onnxruntime.InferenceSession(graph, options, [_CUDA, _CPU], enable_fallback=False)
-    session = session or onnxruntime.InferenceSession(graph, options, [_CPU], enable_fallback=False)
-    if offered and _CUDA not in session.get_providers():
+
+    def session_on(*providers: str) -> Any:
+        return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
+
+    if _CUDA not in onnxruntime.get_available_providers():
+        if any(Path(onnxruntime.__file__).parent.glob("capi/*providers_cuda*")):
+            say_once(_GPU_BUILD_HIDDEN)
+        return session_on(_CPU)
+    with _TRYING_GPU:  # ONNX Runtime prints each failure at length, so there is only one
+        if _GPU_FAILS not in said():
+            with suppress(Exception):
+                session = session_on(_CUDA, _CPU)
+                if _CUDA in session.get_providers():
+                    return session
+        session = session_on(_CPU)  # which raises if the graph was at fault, and not the GPU
         say_once(_GPU_FAILS)
-    elif not offered and any(Path(onnxruntime.__file__).parent.glob("capi/*providers_cuda*")):
-        say_once(_GPU_BUILD_HIDDEN)
-    return session
+        return session
 
 
 class Session:
