@@ -7,10 +7,10 @@ import re
 
 import numpy as np
 from helpers import encoded
+from made_up import seen
 from pypdf import PdfReader
 
 from funduscope.domain.exam import Exam
-from funduscope.domain.findings import Findings, Prediction, Quality
 from funduscope.domain.patient import Patient, PatientId, Person
 from funduscope.domain.photo import FiledPhoto, Filing
 from funduscope.referral.assess import assess
@@ -29,23 +29,12 @@ _RISKS = {None: "unknown", 0: "low", 1: "low", 2: "referable", 3: "referable", 4
 def shot(eye, grade=0, edema=0, *, risk=None, other=(), limits=(), frame=0, **fields):
     """A filed photo. No grade means ungradable."""
     risk = risk or _RISKS[grade]
-    findings = Findings(
-        model="test 1",
-        quality=Quality(status="ungradable", cause="blur")
-        if grade is None
-        else Quality(status="graded", limits=limits),
-        prediction=Prediction(
-            probabilities=(0.2,) * 5,
-            severity=grade or 0,
-            grade=grade or 0,
-            edema=edema,
-            p_referable={"low": 0.02, "unknown": 0.02, "borderline": 0.2}.get(risk, 0.9),
-        ),
-        risk=risk,
-        other=None if grade is None else other,
-        frame=frame,
-    )
-    return FiledPhoto(findings=findings, filing=Filing(eye=eye, date=DAY), **fields)
+    chance = {"low": 0.02, "unknown": 0.02, "borderline": 0.2}.get(risk, 0.9)
+    if grade is None:
+        findings = seen(0, risk, edema, chance, None, status="ungradable", cause="blur")
+    else:
+        findings = seen(grade, risk, edema, chance, other, limits=limits)
+    return FiledPhoto(findings=findings.replace(frame=frame), filing=Filing(eye=eye, date=DAY), **fields)
 
 
 def patient(id="17", name="Zoë Иванова", language=None, issuer="", **details):

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import typst
 
 from funduscope.errors import UsageError
 from funduscope.reports.formats import MissingFontError
+from funduscope.reports.html import data_url
 from funduscope.reports.report import Letter, LetterName, Report
 
 _TEMPLATE = Path(__file__).parent / "templates" / "letters.typ"
@@ -40,19 +40,24 @@ def write_many(reports: Sequence[Report], letter: LetterName = "patient", supers
     """The letters of many reports as one file. Each starts a new sheet, and numbers its own sheets."""
     if not reports:
         raise UsageError("There are no letters to print.")
-    sheets, pictures = [], list[bytes]()
-    for report in reports:
-        shared = {"decision": report.decision, "superseded": superseded, "first_picture": len(pictures)}
-        for one in report.letters(letter):
-            texts = {"letter": one.model_dump(), "letterhead": report.letterhead.model_dump()}
-            sheets.append((one, shared | texts | {"coded": False}))
-        if letter != "patient":
-            pictures += report.pictures
+    sheets = [(one, _sheet(report, one, superseded)) for report in reports for one in report.letters(letter)]
     made = max(map(_time_of, reports))
     try:
-        return _typeset([sheet for _, sheet in sheets], pictures, made)
+        return _typeset([sheet for _, sheet in sheets], made)
     except typst.TypstError:  # PDF/A refuses a character that no font has, rather than print a box
-        return _typeset([_printable(one, sheet) for one, sheet in sheets], pictures, made)
+        return _typeset([_printable(one, sheet) for one, sheet in sheets], made)
+
+
+def _sheet(report: Report, letter: Letter, superseded: bool) -> dict[str, Any]:
+    """What the template needs to set one letter."""
+    return {
+        "letter": letter.model_dump(),
+        "letterhead": report.letterhead.model_dump(),
+        "decision": report.decision,
+        "pictures": [data_url(picture) for picture in report.pictures if letter.reader == "doctor"],
+        "superseded": superseded,
+        "coded": False,
+    }
 
 
 def _time_of(report: Report) -> datetime.date:
@@ -72,22 +77,18 @@ def _families() -> list[str]:
     return list(dict.fromkeys([*preferred, *usable]))
 
 
-def _compile(source: bytes, content: object, root: str | None = None) -> bytes:
-    return typst.compile(  # type: ignore[type-var]  # its stubs cannot mix bytes with a path
+def _compile(source: bytes, content: object) -> bytes:
+    return typst.compile(
         source,
-        root=root,
         font_paths=_fonts(),
         sys_inputs={"content": json.dumps(content, ensure_ascii=False), "fonts": json.dumps(_families())},
         pdf_standards=["a-2b"],
     )
 
 
-def _typeset(sheets: list[dict[str, Any]], pictures: Sequence[bytes], made: datetime.date) -> bytes:
+def _typeset(sheets: list[dict[str, Any]], made: datetime.date) -> bytes:
     content = {"sheets": sheets, "made": {"year": made.year, "month": made.month, "day": made.day}}
-    with TemporaryDirectory() as folder:  # Typst reads pictures only from files
-        for index, picture in enumerate(pictures):
-            Path(folder, f"{index}.jpg").write_bytes(picture)
-        return _compile(_TEMPLATE.read_bytes(), content, folder)
+    return _compile(_TEMPLATE.read_bytes(), content)
 
 
 @cache

@@ -41,10 +41,15 @@
   })
 }
 
-#let photo(shown, first) = block(breakable: false, above: 7pt, {
+// Typst takes only text from outside. Within an SVG, a JPEG can be text, and no photo touches the disk.
+#let as-svg(url) = bytes(
+  "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 300 200'><image width='300' height='200' href='"
+    + url + "'/></svg>",
+)
+
+#let photo(shown, pictures) = block(breakable: false, above: 7pt, {
   if shown.picture != none {
-    block(fill: black, below: 4pt, width: 100%, height: 58mm,
-      image(str(first + shown.picture) + ".jpg", width: 100%, height: 100%, fit: "contain", alt: shown.caption))
+    block(fill: black, below: 4pt, image(as-svg(pictures.at(shown.picture)), width: 100%, alt: shown.caption))
   }
   text(7.5pt, quiet, shown.caption)
 })
@@ -60,9 +65,9 @@
 }
 
 // Two eyes side by side: their first photos level with each other, and any further ones after the text.
-#let pair(eyes, first) = grid(columns: (1fr, 1fr), column-gutter: 14pt, row-gutter: 7pt,
+#let pair(eyes, pictures) = grid(columns: (1fr, 1fr), column-gutter: 14pt, row-gutter: 7pt,
   ..range(2).map(side => if side < eyes.len() { findings(eyes.at(side)) }),
-  ..eyes.map(eye => eye.figures.slice(0, calc.min(1, eye.figures.len())).map(one => photo(one, first)).join()))
+  ..eyes.map(eye => eye.figures.slice(0, calc.min(1, eye.figures.len())).map(one => photo(one, pictures)).join()))
 
 #let section(part) = {
   heading(part.heading)
@@ -94,7 +99,7 @@
       }
       who(letter.facts)
       verdict(letter, sheet.decision)
-      for eyes in letter.eyes.chunks(2) { block(above: 1.6em, breakable: false, pair(eyes, sheet.first_picture)) }
+      for eyes in letter.eyes.chunks(2) { block(above: 1.6em, breakable: false, pair(eyes, sheet.pictures)) }
       letter.sections.map(section).join()
       block(above: 1.8em, breakable: false, {
         par(strong(letter.signed))
@@ -104,7 +109,7 @@
       })
       let further = letter.eyes.map(eye => eye.figures.slice(calc.min(1, eye.figures.len()))).flatten()
       if further.len() > 0 {
-        grid(columns: (1fr, 1fr), gutter: 14pt, ..further.map(one => photo(one, sheet.first_picture)))
+        grid(columns: (1fr, 1fr), gutter: 14pt, ..further.map(one => photo(one, sheet.pictures)))
       }
       [#metadata(none)#last]
     })
