@@ -80,4 +80,6 @@ def _zone_lines(zones: Mapping[str, Any]) -> list[str]:
 def summary_lines(metrics: Mapping[str, Any]) -> list[str]:
     """The main figures, each with its 95% interval, and the three shares."""
     heading = "{model} on {dataset}, split {split}, per {per}, with 95% intervals".format_map(metrics)
-    return [heading, *_figure_lines(metrics), *(_zone_lines(metrics["zones"]) if "zones" in metrics else ())]
+    shares = _zone_lines(metrics["zones"]) if "zones" in metrics else []
+    outcomes = ", ".join(f"{count} {name}" for name, count in metrics["outcomes"].items())
+    return [heading, *_figure_lines(metrics), *shares, "", f"  In all: {outcomes}"]
