@@ -60,6 +60,11 @@ def test_last_years_photos_do_not_clear_todays(folder, tags, stated):
     assert decisions(*old, *new) == [(LAST_YEAR, "routine"), (TODAY, "refer")]
 
 
+def test_old_files_that_were_copied_into_todays_folder_clear_nobody():
+    copies = [filed(f"{day}/17_{eye}.jpg", content=eye) for day in (LAST_YEAR, TODAY) for eye in ("OS", "OD")]
+    assert decisions(*copies) == [(LAST_YEAR, "routine"), (TODAY, "refer")]
+
+
 def test_two_eyes_of_different_days_are_two_exams():
     right, left = tagged("17", eye="right", day=LAST_YEAR), tagged("17", eye="left", day=TODAY)
     assert decisions(filed("a", tags=right), filed("b", tags=left)) == [

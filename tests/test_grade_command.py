@@ -12,7 +12,8 @@ import pytest
 from helpers import COMMAND, DEMO, encoded, invoke, rows_of, run, variant
 
 import funduscope
-from funduscope.domain.result import COLUMNS
+from funduscope.api.result import COLUMNS
+from funduscope.screening.journal import Journal
 from funduscope.screening.worker import CRASHED, Worker
 
 
@@ -158,13 +159,11 @@ def test_a_broken_run_resumes_to_the_same_rows(many, photo, fault):
 
 
 def test_resuming_with_another_model_reuses_nothing(tmp_path, screener):
-    from funduscope.screening.journal import Journal
-
-    with suppress(KeyboardInterrupt), Journal(tmp_path / "out.csv", "model a", resume=False) as journal:
-        journal.keep(screener.grade(DEMO), None)
+    with suppress(KeyboardInterrupt), Journal(tmp_path, "model a", resume=False) as journal:
+        journal.keep(screener.networks.examine(DEMO), None)
         raise KeyboardInterrupt
-    assert Journal(tmp_path / "out.csv", "model a", resume=True).find(DEMO, None)
-    assert not Journal(tmp_path / "out.csv", "model b", resume=True).find(DEMO, None)
+    assert Journal(tmp_path, "model a", resume=True).find(DEMO, None)
+    assert not Journal(tmp_path, "model b", resume=True).find(DEMO, None)
 
 
 class Deadly:
@@ -199,7 +198,10 @@ def test_telemetry_is_off_before_the_runtime_loads_and_torch_never_loads(tmp_pat
         f"import funduscope as f; p = {str(DEMO)!r}; f.grade(p); list(f.Screener().grade_many([p] * 9, "
         "workers=2))"
     )
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+        "ORT_DISABLE_TELEMETRY": "0",
+    }
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
     seen = [line.split() for line in (tmp_path / "seen").read_text().splitlines()]
     assert len({process for process, _, _ in seen}) == 3

@@ -4,6 +4,7 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, Self, TypeAlias
 
 import pydantic
@@ -29,6 +30,7 @@ def is_nobody(text: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(text.strip()) or read_date(text))
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """Text without what does not count in an id: letter case, surrounding spaces, the kind of space."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
@@ -68,9 +70,10 @@ class PatientId(Record):
         return f"{self.issuer}/{self.id}" if self.issuer else self.id
 
 
-def _words_of(name: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def _words_of(name: str) -> frozenset[str]:
     plain = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFD", fold(name)))
-    return set(re.sub(r"[-^=,._]", " ", plain).split())
+    return frozenset(re.sub(r"[-^=,._]", " ", plain).split())
 
 
 def is_same_name(one: str, other: str) -> bool:

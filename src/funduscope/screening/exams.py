@@ -15,18 +15,28 @@ from funduscope.domain.statements import Statement
 
 
 @dataclass(eq=False)
+class _Holder:
+    """One of the people who stand under an id. There is nearly always just one."""
+
+    patient: PatientId | None = None
+    person: Person = field(default_factory=Person)
+    disputed: set[Detail] = field(default_factory=set)
+    visits: dict[datetime.date, "_Visit"] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class _Visit:
     """The photos of one person on one day, on their way to being an exam."""
 
-    patient: PatientId | None
+    holder: _Holder
     date: datetime.date
     photos: list[FiledPhoto] = field(default_factory=list)
-    person: Person = field(default_factory=Person)
-    disputed: tuple[Detail, ...] = ()
     kept_apart: list[FiledPhoto] = field(default_factory=list)
     may_be_anothers: bool = False
-    same_person: list["_Visit"] = field(default_factory=list)
-    """All of this person's visits."""
+
+    @property
+    def patient(self) -> PatientId | None:
+        return self.holder.patient
 
     @property
     def eyes(self) -> set[Eye]:
@@ -67,34 +77,37 @@ def may_belong(filing: Filing, patient: PatientId, date: datetime.date) -> bool:
 
 
 def _visits(photos: Sequence[FiledPhoto]) -> list[_Visit]:
-    """Under one id, photos stay together if they contradict the very same descriptions of a person."""
-    described: dict[PatientId | None, set[Person]] = defaultdict(set)
+    described: dict[PatientId, set[Person]] = defaultdict(set)
     for photo in photos:
-        described[photo.filing.patient].add(photo.filing.person)
-    visits: dict[object, _Visit] = {}
-    visits_of: dict[object, list[_Visit]] = defaultdict(list)
-    for index, photo in enumerate(photos):
+        if photo.filing.patient:
+            described[photo.filing.patient].add(photo.filing.person)
+    holders = {patient: _holders(patient, everyone) for patient, everyone in described.items()}
+    visits = []
+    for photo in photos:
         filing = photo.filing
-        if filing.patient is None:
-            visits[index] = _Visit(None, filing.date, [photo])
-            continue
-        everyone = described[filing.patient]
-        strangers = _contradicted(filing.person, everyone)
-        key = filing.patient, strangers, filing.date
-        if key not in visits:
-            alike = [one for one in everyone if _contradicted(one, everyone) == strangers]
-            disputed = {detail for one in everyone for other in everyone for detail in one.differences(other)}
-            visits[key] = _Visit(
-                filing.patient, filing.date, person=_fullest(alike), disputed=tuple(sorted(disputed))
-            )
-            visits[key].same_person = visits_of[filing.patient, strangers]
-            visits[key].same_person.append(visits[key])
-        visits[key].photos.append(photo)
-    return list(visits.values())
+        holder = holders[filing.patient][filing.person] if filing.patient else _Holder()
+        if filing.date not in holder.visits:
+            holder.visits[filing.date] = _Visit(holder, filing.date)
+            visits.append(holder.visits[filing.date])
+        holder.visits[filing.date].photos.append(photo)
+    return visits
 
 
-def _contradicted(person: Person, everyone: Iterable[Person]) -> frozenset[Person]:
-    return frozenset(other for other in everyone if person.differences(other))
+def _holders(patient: PatientId, everyone: set[Person]) -> dict[Person, _Holder]:
+    """Under one id, descriptions are of one person if they contradict the very same others.
+
+    So a photo without a name joins the only named person, but neither of two.
+    """
+    alike: dict[frozenset[Person], list[Person]] = defaultdict(list)
+    disputed: set[Detail] = set()
+    for person in everyone:
+        differences = {other: found for other in everyone if (found := person.differences(other))}
+        alike[frozenset(differences)].append(person)
+        disputed.update(*differences.values())
+    holders = {}
+    for descriptions in alike.values():
+        holders |= dict.fromkeys(descriptions, _Holder(patient, _fullest(descriptions), disputed))
+    return holders
 
 
 def _fullest(descriptions: Iterable[Person]) -> Person:
@@ -136,9 +149,21 @@ def _said_of(
             yield statement
 
 
+def _on_their_first_day(visit: _Visit) -> Iterator[FiledPhoto]:
+    """A copy of an earlier exam's photo keeps that day, and so cannot clear this one."""
+    earlier = [other for other in visit.holder.visits.values() if other.date < visit.date]
+    for photo in visit.photos:
+        days = [other.date for other in earlier if any(_is_copy(photo, one) for one in other.photos)]
+        yield photo.replace(filing=photo.filing.replace(date=min(days))) if days else photo
+
+
+def _is_copy(photo: FiledPhoto, other: FiledPhoto) -> bool:
+    return photo.sha256 is not None and photo.sha256 == other.sha256
+
+
 def _other_eye_on_another_day(visit: _Visit) -> Iterator[Flag]:
     """Where each eye has a day of its own, say why the other one is missing."""
-    for other in visit.same_person:
+    for other in visit.holder.visits.values():
         if len(visit.eyes) == len(other.eyes) == 1 and visit.eyes != other.eyes:
             yield Flag(code="other_day", eye=min(other.eyes), date=other.date)
 
@@ -146,11 +171,13 @@ def _other_eye_on_another_day(visit: _Visit) -> Iterator[Flag]:
 def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> Exam:
     said = [*(photo.stated for photo in visit.photos), *unattached]
     disputed = {
-        *visit.disputed,
-        *(detail for one in unattached for detail in one.person.differences(visit.person)),
+        *visit.holder.disputed,
+        *(detail for one in unattached for detail in one.person.differences(visit.holder.person)),
     }
     person = (
-        visit.person if disputed else Person.described_by([visit.person, *(one.person for one in unattached)])
+        visit.holder.person
+        if disputed
+        else Person.described_by([visit.holder.person, *(one.person for one in unattached)])
     )
     flags = [Flag(code="conflict", detail=detail) for detail in sorted(disputed)]
     if visit.kept_apart or visit.may_be_anothers:
@@ -162,7 +189,7 @@ def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> E
     return Exam(
         patient=Patient(id=visit.patient, person=person, language=language) if visit.patient else None,
         date=visit.date,
-        photos=tuple(visit.photos),
+        photos=tuple(_on_their_first_day(visit)),
         history=History.combined(statement.history for statement in said if statement.history),
         kept_apart=tuple(photo.findings for photo in visit.kept_apart),
         flags=tuple(flags),
