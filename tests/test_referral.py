@@ -303,6 +303,11 @@ def test_choosing_the_models_grade_keeps_its_decision(policy):
     assert by_model[0] == "urgent"
 
 
+def test_edema_that_a_grader_denies_stands_in_no_ground():
+    left = assessed(seen(3, "urgent", edema=2), readings=read(edema=0)).eye("left")
+    assert (left.decision, {ground.edema for ground in left.grounds}) == ("urgent", {0})
+
+
 def test_a_grader_who_cannot_tell_keeps_the_models_referral():
     assert outcome(PROLIFERATIVE, readings=read(grade="ungradable")) == ("urgent", 30)
 

@@ -47,8 +47,14 @@ def grade(
     if not (single or ray):  # the workers load while this process does
         start_ahead(min(workers or cores(), len(inputs.photos)))
 
+    from funduscope.inference.model_file import MAPS, OPTIONAL, ModelFile
+    from funduscope.inference.networks import Networks
+
+    networks = Networks(ModelFile.open(model, without=OPTIONAL if maps else (*OPTIONAL, MAPS)))
+    if single and not ray:
+        networks.load_ahead()
+
     from funduscope.api.result import COLUMNS, Result
-    from funduscope.api.screener import Screener
     from funduscope.cli.summary import Summary
     from funduscope.cli.terminal import show_table
     from funduscope.reports import tables
@@ -57,7 +63,7 @@ def grade(
     from funduscope.screening.journal import Journal
     from funduscope.screening.output import claimed, refuse_other_peoples_table
 
-    batch, screener, rules = Batch(inputs, pattern, patients), Screener(model), None
+    batch, rules = Batch(inputs, pattern, patients), None
     summary, columns, exams = Summary(batch), list(COLUMNS), None
     if output:
         tables.check_format(output)
@@ -67,18 +73,16 @@ def grade(
         from funduscope.referral.policy import load_policy
 
         rules = load_policy(policy)
-        screener.model.require_icdr()
-    if single and not ray:
-        screener.networks.load_ahead()
+        networks.model.require_icdr()
 
     with ExitStack() as stack:
         workplace = stack.enter_context(claimed(output)) if output else None
         journal = None
         if workplace and (resume or not single):  # one photo is not worth keeping
-            journal = stack.enter_context(Journal(workplace, screener.model.digest(), resume))
+            journal = stack.enter_context(Journal(workplace, networks.model.digest(), resume))
         photos = summary.counted(
             grade_stream(
-                screener.networks,
+                networks,
                 batch.photos,
                 workers=workers,
                 identifier=batch.identifier,
@@ -99,4 +103,4 @@ def grade(
             show_table(shown, list(rows))
     if journal and resume:
         summary.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
-    summary.finish(f"Model: {screener.card.label}." + (f" Results: {output}" if output else ""), exams)
+    summary.finish(f"Model: {networks.card.label}." + (f" Results: {output}" if output else ""), exams)

@@ -38,8 +38,9 @@ def report(
     if len(inputs.photos) > 1:
         start_ahead(min(workers or cores(), len(inputs.photos)))
 
-    from funduscope.api.screener import Screener
     from funduscope.cli.summary import Summary
+    from funduscope.inference.model_file import OPTIONAL, ModelFile
+    from funduscope.inference.networks import Networks
     from funduscope.referral.policy import load_policy
     from funduscope.reports.folder import write_reports
     from funduscope.reports.formats import load_format
@@ -48,17 +49,17 @@ def report(
     from funduscope.screening.folders import Batch
     from funduscope.screening.output import claimed
 
-    batch, screener = Batch(inputs, pattern, patients), Screener(model)
+    batch, networks = Batch(inputs, pattern, patients), Networks(ModelFile.open(model, without=OPTIONAL))
     rules, kind, clinic = load_policy(policy), load_format(format), load_clinic(settings)
     if language:
         clinic.language_named(language)  # a wrong code should show before any photo is graded
-    screener.model.require_clinical()
+    networks.model.require_clinical()
     worklist = output / "worklist.csv"
     options.refuse_overwriting(worklist, patients)
-    summary, has_overlays = Summary(batch), kind.has_pictures and bool(screener.card.maps)
+    summary, has_overlays = Summary(batch), kind.has_pictures and bool(networks.card.maps)
     with (
         claimed(worklist),
-        closing(open_pool(screener.networks, len(batch.photos), workers=workers, maps=has_overlays)) as pool,
+        closing(open_pool(networks, len(batch.photos), workers=workers, maps=has_overlays)) as pool,
     ):
         photos = summary.counted(grade_in(pool, batch.photos, batch.identifier))
         exams = batch.assess(photos, rules, date.date() if date else None)

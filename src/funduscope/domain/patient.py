@@ -16,7 +16,7 @@ Sex: TypeAlias = Literal["female", "male", "other"]
 Detail: TypeAlias = Literal["patient", "eye", "name", "birth_date", "sex"]
 """What two sources can disagree about."""
 
-_NO_NAME = r"anon|anonym\w*|an[oó]nimo|unknown|unnamed|no\W?name|no\W?id|none|null|nan|n/?a|0{3,}|x{3,}"
+_NO_NAME = r"anon|anonym\w*+|an[oó]nimo|unknown|unnamed|no\W?name|no\W?id|none|null|nan|n/?a|0{3,}+|x{3,}+"
 _CAMERA_COUNTER = r"(?:img|image|dsc[fn]?|pxl|photo|pic|picture|capture|untitled)[\d\W_]*"
 _ROUNDED_BY_A_SPREADSHEET = r"\d(?:[.,]\d+)?e\+\d+|\d[.,]\d+e\d+"
 _PLACEHOLDER = re.compile(
@@ -73,7 +73,7 @@ class PatientId(Record):
 @lru_cache(maxsize=4096)
 def _words_of(name: str) -> frozenset[str]:
     plain = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFD", fold(name)))
-    return frozenset(re.sub(r"[-^=,._]", " ", plain).split())
+    return frozenset(re.sub(r"[-^=,._\0]", " ", plain).split())
 
 
 def is_same_name(one: str, other: str) -> bool:

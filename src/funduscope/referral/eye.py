@@ -151,7 +151,7 @@ def _disease(eye: _Evidence, policy: Policy) -> Iterator[Ground]:
         yield from _not_refuted(eye, policy)
     elif not eye.model_is_overruled:
         for findings in eye.photos:
-            yield from beyond_the_table(findings, policy)
+            yield from (ground.replace(edema=eye.edema) for ground in beyond_the_table(findings, policy))
     if eye.reading.grade is None:  # borderline asks for a grader's grade, so any grade settles it
         yield from too_close_to_call(eye.photos, policy)
     if eye.laser_scars:
