@@ -144,6 +144,7 @@ def test_class_folders_0_and_1_get_a_question(tmp_path):
     [
         ("image,referable\na,0\nb,1", None, "binary"),
         ("image,Referable (Y/N)\na,N\nb,Y", None, "binary"),
+        ("image,Referable （Y/N）\na,N\nb,Y", None, "binary"),
         ("image,label\na,non-referable\nb,referable", None, "binary"),
         ("image,label\na,0\nb,1", 'scale = "binary"', "binary"),
         ("image,label\na,0\nb,1", 'scale = "icdr"', "icdr"),

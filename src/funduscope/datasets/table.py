@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import charset_normalizer
 
 from funduscope.datasets.headers import LABEL_VOCABULARY, Vocabulary
+from funduscope.domain.patient import fold
 from funduscope.errors import DatasetError
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Table:
 
 def normal(text: str) -> str:
     """`Retinopathy grade ` and `retinopathy_grade` are one word."""
-    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", fold(text)).strip("_")
 
 
 def read_text(file: Path) -> str:
@@ -147,7 +148,7 @@ def _table_in(grids: Sequence[Grid], file: Path, vocabulary: Vocabulary) -> Tabl
 def _words(written: Sequence[str], vocabulary: Vocabulary) -> list[str]:
     """A remark in brackets does not count, as in `Pregnant (Y/N)`, unless the whole header is known."""
     whole = [normal(cell) for cell in written]
-    bare = [normal(re.sub(r"[(\[].*", "", cell)) for cell in written]
+    bare = [normal(re.sub(r"[(\[].*", "", fold(cell))) for cell in written]
     return [
         word if word in vocabulary.words or short in whole else short
         for word, short in zip(whole, bare, strict=True)
