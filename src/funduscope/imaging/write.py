@@ -25,7 +25,7 @@ def as_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
 
 
 def as_png(pixels: Pixels) -> bytes:
-    """Grey or RGB. ISA-L packs a large map four times as fast as OpenCV does, and as small."""
+    """Grey or RGB. ISA-L packs a large map four times as fast as OpenCV does."""
     from isal import isal_zlib
 
     height, width = pixels.shape[:2]

@@ -47,10 +47,15 @@ class _Frame:
 
 
 class Networks:
-    """A model file's networks, each loaded when it is first needed. Threads can share them."""
+    """A model file's networks, each loaded when it is first needed. Threads can share them.
 
-    def __init__(self, model: ModelFile) -> None:
-        self.model, self.card = model, model.card
+    Args:
+        model: The model file.
+        maps_threads: For the one slow network. Where every core has a worker, a second wastes time.
+    """
+
+    def __init__(self, model: ModelFile, maps_threads: int = 2) -> None:
+        self.model, self.card, self._maps_threads = model, model.card, maps_threads
         self._sessions: dict[str, Session] = {}
 
     def examine(self, photo: Source, maps: int | bool = False) -> Examined:
@@ -139,6 +144,6 @@ class Networks:
         if member not in self._sessions:
             with _LOADING[member]:
                 if member not in self._sessions:
-                    threads = 2 if member == MAPS else 1
+                    threads = self._maps_threads if member == MAPS else 1
                     self._sessions[member] = Session(self.model.members[member], member, threads)
         return self._sessions[member]

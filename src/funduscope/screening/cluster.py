@@ -27,7 +27,7 @@ def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) ->
         import cv2
 
         cv2.setNumThreads(1)
-        _networks[digest] = Networks(ray.get(model[0]))
+        _networks[digest] = Networks(ray.get(model[0]), maps_threads=1)
     return examine_in_batch(_networks[digest], source, maps), said()
 
 

@@ -88,7 +88,7 @@ def serve() -> None:
 def _answer() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing a library prints can get among the answers
-    networks = Networks(pickle.load(sys.stdin.buffer))
+    networks = Networks(pickle.load(sys.stdin.buffer), maps_threads=1)
     answer: object = True
     while True:
         pickle.dump((answer, said()), answers)
