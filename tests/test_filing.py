@@ -112,6 +112,7 @@ def test_a_dicom_name_is_shown_given_name_first():
         ("0003_OI_f_1", "0003", "left"),
         ("Le_Van_OD", "Le_Van", "right"),
         ("left", None, "left"),
+        ("Copy of 17_OS", None, "left"),
         ("left_1", None, "left"),
         ("OD_001", None, "right"),
         ("IMG_left", None, "left"),

@@ -1,14 +1,15 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from funduscope.cli import options
 from funduscope.errors import UsageError
 
-_NOT_SHOWN = ("model", "severity", "photos")
+_OF_A_PHOTO = ("path", "patient", "eye", "status", "grade", "edema", "p_referable", "other_findings")
+_OF_AN_EXAM = ("patient", "date", "eye", "grade")
 
 
 def grade(
@@ -98,9 +99,17 @@ def grade(
             rows = [row for exam in exams for row in tables.exam_rows(exam, per == "eye")]
         if output:
             tables.write_table(output, columns, rows, via=workplace)
+        elif rules:
+            show_table((*_OF_AN_EXAM, "decision", "due", "reason"), [_in_brief(row) for row in rows])
         else:
-            shown = [column for column in (*columns, "other_findings") if column not in _NOT_SHOWN]
-            show_table(shown, list(rows))
+            show_table((*_OF_A_PHOTO, "decision", "reason"), list(rows))
     if journal and resume:
         summary.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
     summary.finish(f"Model: {networks.card.label}." + (f" Results: {output}" if output else ""), exams)
+
+
+def _in_brief(row: Mapping[str, Any]) -> dict[str, Any]:
+    """An exam's row in few enough columns for a terminal. A photo of nobody goes by its path."""
+    patient = "/".join(filter(None, (row["issuer"], row["patient"]))) or f"({row['path']})"
+    reason = f"{row['reason']} Notes: {row['notes']}" if row["notes"] else row["reason"]
+    return {**row, "patient": patient, "reason": reason}

@@ -61,7 +61,7 @@ def show_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Non
     shown = [column for column in columns if any(row.get(column) not in (None, "", []) for row in rows)]
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for column in shown:
-        table.add_column(column, overflow="fold", no_wrap=column not in ("path", "reason", "notes"))
+        table.add_column(column, overflow="fold", no_wrap=column not in ("path", "patient", "reason"))
     for row in rows:
         table.add_row(*(cell(column, row.get(column)) for column in shown))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)

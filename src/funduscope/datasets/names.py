@@ -79,7 +79,7 @@ def parse_name(path: PurePath) -> tuple[str | None, Eye | None]:
             patient = None
     else:
         return None, None
-    if patient and (is_nobody(patient) or _SHARED_WORDS.fullmatch(patient)):
+    if patient and (is_nobody(patient) or _SHARED_WORDS.fullmatch(patient) or _COPY_OF.match(patient)):
         patient = None
     return patient, EYE_WORDS.get(match["eye"].lower())
 

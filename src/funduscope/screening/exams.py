@@ -104,7 +104,7 @@ def _holders(patient: PatientId, everyone: set[Person]) -> dict[Person, _Holder]
         differences = {other: found for other in everyone if (found := person.differences(other))}
         alike[frozenset(differences)].append(person)
         disputed.update(*differences.values())
-    holders = {}
+    holders: dict[Person, _Holder] = {}
     for descriptions in alike.values():
         holders |= dict.fromkeys(descriptions, _Holder(patient, _fullest(descriptions), disputed))
     return holders

@@ -96,7 +96,7 @@ def _day_of_photography(
     tags: Tags, clues: PathClues, stated: Statement, today: datetime.date
 ) -> tuple[datetime.date, DateSource, list[Flag]]:
     """The first day that is neither a placeholder nor in the future, and a flag for each that is."""
-    flags = []
+    flags: list[Flag] = []
     given: list[tuple[datetime.date | None, DateSource]] = [(stated.date, "stated")]
     given += [(day, "tags") for day in tags.dates]
     for day, source in given:
