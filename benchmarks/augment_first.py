@@ -22,13 +22,12 @@ from funduscope.datasets.splits import assign_splits
 from funduscope.evaluation.intervals import resamples
 from funduscope.evaluation.metrics import accuracy, confusion, qwk
 from funduscope.progress import SILENT
-from funduscope.training.data.batches import Photos
+from funduscope.training.data.batches import Photos, augmented_view
 from funduscope.training.data.cache import Cached
 from funduscope.training.data.gather import gather
 from funduscope.training.networks.base import Network
 from funduscope.training.recipe import load_recipe
-from funduscope.training.tasks.grading import GradingTask
-from funduscope.training.weights import starting_network
+from funduscope.training.tasks.build import grading_task
 
 RECIPE = load_recipe(
     "swarm-cnn", ["preprocessing.size=160", "epochs=8", "learning_rate=5e-4", "schedule=cosine"]
@@ -42,8 +41,10 @@ def balanced(photos: Sequence[Cached], folder: Path) -> Iterator[Cached]:
         members = [photo for photo in photos if photo.example.grade == grade]
         for number in range(max(counts.values())):
             photo, file = members[number % count], folder / f"{grade}-{number}.npz"
-            changes = RECIPE.augment if number >= count else None
-            np.savez(file, image=Photos([photo], SIZE, changes, (grade, number))[0]["image"])
+            image = photo.inputs()["image"]
+            if number >= count:
+                image = augmented_view(photo, SIZE, RECIPE.augment, (grade, number)).numpy()
+            np.savez(file, image=image)
             yield replace(
                 photo, file=file, example=replace(photo.example, path=file, patient=photo.digest, split=None)
             )
@@ -70,11 +71,12 @@ def arms(folder: Path, scratch: Path) -> Iterator[list[object]]:
     copies = list(balanced([*data.graded("train"), *data.graded("val")], scratch))
     recipe = RECIPE.changed({"augment": {"flips": False}, "oversample": 0})
     for name, by_photo in (("Before the split", False), ("After it", True)):
-        photos, network = split(copies, by_photo), starting_network(recipe, 5)[0]
-        GradingTask(network, recipe, 5, photos).fit_phases(scratch / name, SILENT)
+        photos = split(copies, by_photo)
+        task, _ = grading_task(recipe, replace(data, photos=photos, duplicates=[]))
+        task.fit_phases(scratch / name, SILENT)
         own = [photo for photo in photos if photo.example.split == "test"]
-        yield [name, "Its own test share", *figures(network, own)]
-        yield [name, "APTOS `test`", *figures(network, data.graded("test"))]
+        yield [name, "Its own test share", *figures(task.network, own)]
+        yield [name, "APTOS `test`", *figures(task.network, data.graded("test"))]
 
 
 if __name__ == "__main__":

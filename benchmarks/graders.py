@@ -19,7 +19,6 @@ from funduscope.inference.model_file import GRADER, ModelFile
 from funduscope.inference.runtime import Session
 from funduscope.training.export.graph import export
 from funduscope.training.export.shrink import quantise
-from funduscope.training.recipe import Recipe
 from funduscope.training.weights import trained_network
 
 
@@ -54,7 +53,8 @@ def fully_quantised(model: ModelFile, dataset: Dataset, folder: Path) -> bytes:
 
 
 def both_views(model: ModelFile, inputs: dict[str, Any]) -> bytes:
-    network, _ = trained_network(None, Recipe.model_validate(model.card.recipe | {"mirror": True}))
+    network, _ = trained_network(None)
+    network.mirror = True
     return export(network, [inputs], model.card.outputs)
 
 

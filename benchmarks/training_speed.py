@@ -18,8 +18,7 @@ from funduscope.progress import SILENT
 from funduscope.training.data.gather import gather
 from funduscope.training.loop import fit
 from funduscope.training.recipe import load_recipe
-from funduscope.training.tasks.grading import GradingTask
-from funduscope.training.weights import starting_network
+from funduscope.training.tasks.build import grading_task
 
 RECIPES = {"swarm-cnn": FROZEN, "cnn-lstm": (), "capsule-ensemble": METHODS["capsule-ensemble"]}
 
@@ -29,12 +28,12 @@ def epochs(data: Path) -> Iterator[list[object]]:
     few = replace(aptos, examples=tuple(one for one in aptos.examples[::6] if one.split != "test"))
     for name, settings in RECIPES.items():
         recipe = load_recipe(name, [*settings, "epochs=3"])
-        photos = gather([few], recipe).photos
-        plain, cached = (GradingTask(starting_network(recipe, 5)[0], recipe, 5, photos) for _ in range(2))
+        data = gather([few], recipe)
+        plain, cached = (grading_task(recipe, data)[0] for _ in range(2))
         with TemporaryDirectory() as scratch:
             histories = fit(plain, recipe, Path(scratch, "plain")), cached.fit_phases(Path(scratch), SILENT)
         slow, fast = (median(row["seconds"] for row in history) for history in histories)
-        yield [name, len(photos), f"{slow:.1f}", f"{fast:.2f}", f"{slow / fast:.0f}x"]
+        yield [name, len(data.photos), f"{slow:.1f}", f"{fast:.2f}", f"{slow / fast:.0f}x"]
 
 
 def features(path: Path) -> float:

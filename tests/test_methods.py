@@ -3,7 +3,6 @@
 import copy
 import json
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -14,33 +13,19 @@ from helpers import DEMO, invoke
 from scipy import stats
 from skimage.metrics import peak_signal_noise_ratio
 from sklearn.decomposition import PCA
+from training_helpers import allowing, network, pictures
 
 from funduscope.evaluation.enhancement import distortion
 from funduscope.imaging import features
 from funduscope.imaging.lesions import find_lesions
 from funduscope.imaging.vessels import coye_vessels
-from funduscope.training.data.batches import box_targets
-from funduscope.training.explain import grad_cam
-from funduscope.training.networks.backbone import Backbone
-from funduscope.training.networks.base import build_network
+from funduscope.training.explain import capsule_plot, grad_cam
+from funduscope.training.losses import Focal
 from funduscope.training.networks.capsule_ensemble import route, squash
 from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.resnet_pca import principal_components
 from funduscope.training.networks.retinonet import Pyramid
-from funduscope.training.recipe import Range, load_recipe
-from funduscope.training.tasks.losses import box_loss, focal_loss
-from funduscope.training.tuning.search import Search
-
-
-def network(recipe, *settings):
-    torch.manual_seed(0)
-    return build_network(load_recipe(recipe, ["pretrained=false", *settings]), 5)
-
-
-def pictures(count=2, side=64):
-    return torch.randint(
-        0, 256, (count, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
-    )
+from funduscope.training.tasks.boxes import average_precision, box_loss, box_targets, decoded, hits
 
 
 def test_squash():
@@ -115,11 +100,23 @@ def test_pca_equals_scikit_learns():
 
 
 def test_focal_loss():
-    logits, labels = torch.tensor([[0.75, 0.25], [0.5, 0.5]]).log(), torch.tensor([0, -1])
-    assert float(focal_loss(logits, labels, 2)) == pytest.approx(-(0.25**2) * math.log(0.75) / 2)
-    assert float(focal_loss(logits[:1], labels[:1], 0, torch.tensor([3.0, 1]))) == pytest.approx(
-        -3 * math.log(0.75)
-    )
+    loss = Focal(focal_gamma=2)(torch.tensor([[0.75, 0.25]]).log(), allowing((0, 0), grades=2))
+    assert float(loss) == pytest.approx(-(0.25**2) * math.log(0.75))
+
+
+def test_only_bars_that_show_a_streams_chances_are_named_by_grade():
+    ensemble = network("capsule-ensemble", 'backbones=["test_resnet"]').eval()
+    outputs = {name: value[0].detach().numpy() for name, value in ensemble(pictures(1)).items()}
+    panels = capsule_plot(outputs, 0, list("abcde")).axes
+    (named,) = [axes for axes in panels if "a" in [label.get_text() for label in axes.get_xticklabels()]]
+    chances = torch.from_numpy(outputs["grade_logits"]).softmax(0).tolist()
+    assert [bar.get_height() for bar in named.patches] == pytest.approx(chances)
+
+
+def test_a_stream_alone_grades_as_it_does_in_the_ensemble():
+    ensemble = network("capsule-ensemble", 'backbones=["test_resnet", "test_efficientnet"]').eval()
+    alone = [member(pictures())["grade_logits"] for member in ensemble.members()]
+    torch.testing.assert_close(alone, ensemble.member_logits(ensemble(pictures())))
 
 
 def test_the_pyramid_adds_each_level_to_the_finer_one():
@@ -134,9 +131,21 @@ def test_the_pyramid_adds_each_level_to_the_finer_one():
 def test_lesion_boxes():
     mask = np.zeros((32, 32), np.uint8)
     mask[8:16, 4:20] = 1
-    targets = torch.from_numpy(box_targets(mask))
-    assert targets[:, 1, 1].tolist() == pytest.approx([0.5, 0.5, math.log(2), 0])
-    assert float(box_loss(targets.nan_to_num(9) + 3, targets)) == pytest.approx(2.5)
+    targets = box_targets(mask, 4)
+    assert targets[:, 1, 1] == pytest.approx([0.5, 0.5, math.log(2), 0])
+    outputs = {"boxes": np.nan_to_num(targets), "box_scores": np.where(np.isnan(targets[0]), -20.0, 20.0)}
+    assert decoded(outputs, 32)[0] == pytest.approx([4, 8, 16, 8, 1])
+    batch = {name: torch.from_numpy(value)[None] for name, value in outputs.items()}
+    marks = torch.from_numpy(mask)[None], torch.tensor([True])
+    assert float(box_loss(batch | {"boxes": batch["boxes"] + 3}, *marks)) == pytest.approx(2.5)
+    assert float(box_loss(batch | {"box_scores": batch["box_scores"] * 0 - 20}, *marks)) == pytest.approx(20)
+
+
+def test_a_lesion_is_found_once_and_a_missed_one_counts():
+    truth = np.array([[0, 0, 4, 4], [10, 10, 4, 4], [20, 20, 4, 4]])
+    found = np.array([[0, 0, 4, 4, 0.9], [0, 1, 4, 4, 0.8], [12, 10, 4, 4, 0.7]])
+    assert hits(found, truth, 0.5).tolist() == [True, False, False]
+    assert average_precision(found[:, 4], hits(found, truth, 0.3), 3) == pytest.approx((1 + 2 / 3) / 3)
 
 
 def test_the_lstm_reads_four_steps_of_521():
@@ -164,15 +173,6 @@ def test_the_quick_layers_give_torchs_gradients():
         torch.allclose(a.grad, b.grad, atol=1e-8)
         for a, b in zip(usual.parameters(), quick.parameters(), strict=True)
     )
-
-
-def test_freezing_stops_at_the_stage_asked_for():
-    backbone = Backbone("resnet18", pretrained=False)
-    backbone.freeze(3)
-    assert {
-        name.split(".")[1] for name, weight in backbone.train().named_parameters() if weight.requires_grad
-    } == {"layer3", "layer4"}
-    assert (backbone.body.layer2[1].bn2.training, backbone.body.layer3[0].bn1.training) == (False, True)
 
 
 @pytest.fixture(scope="module")
@@ -273,30 +273,3 @@ def test_enhance_shows_each_stage_and_tests_over_grades(drawn_set, tmp_path):
     ]
     invoke("enhance", drawn_set, "--pipeline", "capsule-ensemble", "-o", tmp_path)
     assert json.loads((tmp_path / "summary.json").read_text())["mse"]["anova_over_grades"]["p"] < 0.05
-
-
-def sphere(_, place):
-    return -sum((value - 1) ** 2 for value in place.values())
-
-
-@pytest.mark.parametrize(("method", "within"), [("pso", 0.3), ("ga", 0.6)])
-def test_searches_close_in_on_the_spheres_optimum(tmp_path, method, within):
-    search = Search(tmp_path, method, dict.fromkeys("xy", Range(low=-5.0, high=5.0)), 100, seed=0)
-    search.run(sphere)
-    values = [trial.value for trial in search.study.trials]
-    assert max(values) > -within
-    assert np.median(values[-20:]) > np.median(values[:10]) / 4  # which random search would not do
-
-
-@pytest.mark.parametrize("method", ["grid", "tpe"])
-def test_a_shared_search_runs_each_trial_once(tmp_path, method):
-    ranges, tried = {"x": Range(choices=(0, 1)), "y": Range(low=0.01, high=1.0, log=True)}, []
-
-    def fitness(number, place):
-        tried.append((number, tuple(place.values())))
-        return sphere(number, place)
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: Search(tmp_path, method, ranges, 6, seed=0).run(fitness), range(2)))
-    assert sorted(number for number, _ in tried) == list(range(6))
-    assert len({place for _, place in tried}) == 6

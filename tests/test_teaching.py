@@ -1,112 +1,135 @@
-"""What the bundled grader's training adds: pasted lesions, a teacher, and one view for a mirror image."""
+"""What the bundled grader's training adds: ranges, other findings, the sets' priors, and a teacher."""
 
 import math
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import torch
-from helpers import invoke, rows_of
+from helpers import DEMO, drawn_eye, rows_of
 from PIL import Image
 from safetensors.torch import load_file
 from torch.utils.data import default_collate
+from training_helpers import allowing
 
-from funduscope.datasets.dataset import Example
+from funduscope.datasets.dataset import Dataset, Example
 from funduscope.datasets.load import load_dataset
-from funduscope.errors import RecipeError
-from funduscope.imaging.preprocessing import Preprocessing
+from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.inference.model_file import ModelFile
 from funduscope.progress import Progress
-from funduscope.training.augment.pasting import Stamps, lift
-from funduscope.training.augment.pictures import wear
-from funduscope.training.data.batches import Photos
-from funduscope.training.data.cache import fill_cache
 from funduscope.training.data.gather import gather
-from funduscope.training.data.sampling import chances
+from funduscope.training.data.labels import labels, set_priors
 from funduscope.training.explain import grad_cam
+from funduscope.training.losses import Cumulative, Focal
 from funduscope.training.networks.base import build_network
 from funduscope.training.recipe import load_recipe
-from funduscope.training.run import train
+from funduscope.training.run import fit_model, train
 from funduscope.training.tasks.build import grading_task
-from funduscope.training.tasks.distillation import disagreement
+from funduscope.training.tasks.distillation import binary_disagreement, blended, disagreement
 
-TINY = [
-    "pretrained=false",
-    "preprocessing.size=64",
-    "batch_size=8",
-    "backbone=test_efficientnet",
-    "pasting=0",
-]
-RETINA = 180, 100, 40
+TINY = ["pretrained=false", "preprocessing.size=64", "batch_size=8", "backbone=test_efficientnet"]
+CHANCES = torch.tensor([[0.1, 0.2, 0.3, 0.25, 0.15]])
 
 
-@pytest.fixture(scope="module")
-def marked(tmp_path_factory):
-    """A plain retina with two dark spots and two bright ones, each of another kind; and a healthy one."""
-    folder = tmp_path_factory.mktemp("marked")
-    healthy = cv2.circle(np.zeros((256, 256, 3), np.uint8), (128, 128), 127, RETINA, -1)
-    sick, masks = healthy.copy(), tuple(folder / f"{kind}.png" for kind in range(4))
-    for kind, mask in enumerate(masks):
-        spot = cv2.circle(np.zeros((256, 256), np.uint8), (60 + 40 * kind, 128), 3, 255, -1)
-        sick[spot > 0] = (160, 50, 20) if kind < 2 else (200, 150, 60)
-        Image.fromarray(spot).save(mask)
-    Image.fromarray(sick).save(folder / "sick.png")
-    Image.fromarray(healthy).save(folder / "healthy.png")
-    examples = Example(folder / "sick.png", "marked", masks=masks), Example(folder / "healthy.png", "set", 0)
-    return list(fill_cache(examples, Preprocessing(size=256)))
+def task_for(dataset, *settings):
+    recipe = load_recipe("student", [*TINY, *settings])
+    return grading_task(recipe, gather([dataset], recipe))
 
 
-def test_a_lifted_lesion_is_its_ratio_to_the_retina(marked):
-    stamps = dict(lift(**marked[0].inputs(["image", "lesions"])))
-    centres = {
-        kind: math.exp(stamp[len(stamp) // 2, stamp.shape[1] // 2, 1]) for kind, stamp in stamps.items()
-    }
-    assert list(centres.values()) == pytest.approx([0.5, 0.5, 1.5, 1.5], abs=0.03)
-    assert not any(stamp[[0, -1]].any() or stamp[:, [0, -1]].any() for stamp in stamps.values())
+def relabelled(drawn_set, change):
+    dataset = load_dataset(drawn_set)
+    return replace(dataset, examples=tuple(replace(one, **change(one)) for one in dataset.examples))
 
 
-def test_a_pasted_eye_gets_the_grade_of_its_lesions(marked):
-    healthy, stamps = marked[1], Stamps(marked)
-    before = healthy.inputs()["image"]
-    items = Photos([healthy] * 60, 256, stamps=stamps, pasting=0.7)
-    seen = set()
-    for item in map(items.__getitem__, range(60)):
-        change = item["image"][..., 1].astype(int) - before[..., 1]
-        assert (change.min() < -20) == (item["grade"] > 0)
-        assert change.max() < 25 or item["grade"] == 2
-        assert (change != 0).mean() < 0.02
-        seen.add(item["grade"])
-    assert seen == {0, 1, 2}
-    diseased = replace(healthy, example=replace(healthy.example, grade=3))
-    assert (Photos([diseased], 256, stamps=stamps, pasting=1)[0]["image"] == before).all()
-    with pytest.raises(RecipeError, match="Segmentation"):
-        Stamps([healthy])
+def test_a_range_costs_the_chance_of_all_its_grades():
+    assert float(Focal()(CHANCES.log(), allowing((1, 3)))) == pytest.approx(-math.log(0.75))
 
 
-def test_a_photo_without_a_grade_is_drawn_only_for_a_teacher(marked):
-    assert chances(marked, load_recipe("student"), 256).tolist() == [0, 1]
-    assert chances(marked, load_recipe("student", ['teachers=["run"]']), 256).tolist() == [0.5, 0.5]
+def test_the_cumulative_term_counts_only_the_cuts_that_a_label_settles():
+    loss = Cumulative(ordinal_weight=1)(CHANCES.log(), allowing((1, 3)))
+    assert float(loss) == pytest.approx(-math.log(0.75) - math.log(0.9) - math.log(0.85))
 
 
-def test_wear_changes_a_picture_a_little(photo):
-    picture = cv2.resize(photo, (512, 512), interpolation=cv2.INTER_AREA)
-    gaps = [
-        np.abs(wear(picture, np.random.default_rng(seed)).astype(int) - picture).mean() for seed in range(20)
+def test_the_ordinal_term_is_the_distance_to_the_nearest_possible_grade():
+    logits, possible = CHANCES.log().expand(3, -1), allowing((0, 1), (2, 3), (4, 4))  # 2.15 is expected
+    term = Focal(ordinal_weight=1)(logits, possible) - Focal()(logits, possible)
+    assert term.tolist() == pytest.approx([1.15**2, 0, 1.85**2])
+
+
+def test_what_a_label_leaves_open_is_unknown():
+    mild = labels(Example(DEMO, "set", grade_range=(0, 1), other={"laser": False, "glaucoma": True}))
+    assert mild["edema"].tolist() == [True, False, False]
+    assert mild["other"].tolist() == [1, -1, -1, -1, -1, -1, -1, 0]
+    assert labels(Example(DEMO, "set", grade_range=(1, 2)))["edema"].all()
+    assert labels(Example(DEMO, "set", grade=0, scale="binary"))["edema"].all()
+
+
+def test_a_sets_prior_is_its_share_of_each_grade_as_drawn():
+    examples = [
+        Example(DEMO, "a", 0),
+        Example(DEMO, "a", grade_range=(3, 4)),
+        Example(DEMO, "a"),
+        Example(DEMO, "b"),
     ]
-    assert 0 < min(gaps) < max(gaps) < 20
+    (prior,) = set_priors(examples, np.array([0.3, 0.1, 0.3, 0.3])).values()
+    assert np.exp(prior) - 0.02 == pytest.approx([0.75, 0, 0, 0.125, 0.125])
 
 
-def test_a_batch_moves_as_its_pictures_would(drawn_set):
-    recipe = load_recipe("student", [*TINY, "preprocessing.size=128", "augment.camera=1", "augment.wear=0"])
-    task, _ = grading_task(recipe, gather([load_dataset(drawn_set)], recipe))
-    batches = []
-    for task.moves_batches in (False, True):
-        items = task.training_data(0)
-        batches.append(task.finish_batch(default_collate([items[index] for index in range(24)])))
-    assert batches[0].keys() == batches[1].keys()
-    gaps = (batches[0]["image"].int() - batches[1]["image"]).abs()
-    assert (gaps > 3).float().mean((1, 2, 3)).max() < 0.005
+def test_with_its_prior_a_sets_mix_of_grades_teaches_nothing(drawn_set):
+    dataset = relabelled(drawn_set, lambda one: {"grade": one.grade if one.patient in "1234" else 0})
+    pulls = []
+    for setting in ("set_priors=false", "set_priors=true"):
+        task, _ = task_for(dataset, setting, "oversample=0", "ordinal_weight=0", "edema_weight=0")
+        task.network.train()
+        batch = task.finish_batch(default_collate([labels(photo.example) for photo in task.train]))
+        bias = torch.zeros(5, requires_grad=True)
+        task.judge({"grade_logits": bias.expand(len(task.train), -1)}, batch)[0].backward()
+        pulls.append(float(bias.grad.abs().max()))
+    assert pulls[0] > 0.5 and pulls[1] < 0.07
+
+
+def test_other_findings_are_an_output_only_where_some_photo_shows_one(drawn_set):
+    for laser in (False, True):
+        _, grader = task_for(
+            relabelled(drawn_set, lambda one, laser=laser: {"other": {"laser": laser and one.grade == 4}})
+        )
+        assert ("other_logits" in grader.outputs) == laser
+
+
+def test_a_finding_is_learnt_and_gets_its_threshold_on_the_card(tmp_path):
+    examples = []
+    for number in range(160):
+        Image.fromarray(drawn_eye(number, 4 * (number % 4 == 0), 64)).save(tmp_path / f"{number}.png")
+        other = dict.fromkeys(OTHER_FINDINGS, False) | {"drusen": number % 4 == 0}
+        examples.append(
+            Example(
+                tmp_path / f"{number}.png", "set", 0, other=other, split="val" if number < 100 else "train"
+            )
+        )
+    recipe = load_recipe(
+        "student", [*TINY, "epochs=15", "learning_rate=3e-3", "head_learning_rate=2e-2", "augment={}"]
+    )
+    model = fit_model(
+        gather([Dataset("set", tuple(examples))], recipe, drop_leaks=True), recipe, tmp_path / "run"
+    )
+    assert list(model.card.other_findings) == ["drusen"]
+
+
+def test_a_blend_has_no_label_and_the_rest_of_the_batch_stays():
+    batch = default_collate([labels(Example(DEMO, "set", 0, other={"laser": False}))] * 4)
+    batch = {key: batch[key] for key in ("grades", "edema", "other")}
+    batch["image"] = torch.tensor([100, 1, 1, 200], dtype=torch.uint8).view(4, 1, 1, 1).repeat(1, 2, 2, 3)
+    torch.manual_seed(0)
+    mixed = blended(batch, 1)
+    assert 100 < mixed["image"][0].min() <= 150
+    assert mixed["grades"][0].all() and mixed["edema"][0].all() and (mixed["other"][0] == -1).all()
+    assert all(torch.equal(mixed[key][1:], batch[key][1:]) for key in batch)
+
+
+def test_binary_disagreement_is_that_of_two_classes():
+    sure = torch.tensor([[2 * math.log(3)]])
+    expected = 4 * (0.75 * math.log(1.5) + 0.25 * math.log(0.5))
+    assert float(binary_disagreement(torch.zeros(1, 1), [sure])) == pytest.approx(expected)
 
 
 def test_disagreement_is_the_softened_divergence():
@@ -142,22 +165,6 @@ def test_a_student_learns_from_photos_without_a_grade(drawn_set, tmp_path):
         load_file(tmp_path / "student/weights.safetensors").keys()
         == load_file(teacher / "weights.safetensors").keys()
     )
-    with pytest.raises(RecipeError, match="screening"):
-        settings = (
-            "pretrained=false",
-            "preprocessing.size=64",
-            "preprocessing.steps=[]",
-            f"teachers=[{str(teacher)!r}]",
-        )
-        invoke(
-            "train",
-            drawn_set,
-            "--recipe",
-            "swarm-cnn",
-            "-o",
-            tmp_path / "other",
-            *(f"--set={one}" for one in settings),
-        )
 
 
 @pytest.mark.parametrize("way", ["mirror", "canonical"])
@@ -182,7 +189,7 @@ def test_a_mirror_image_gets_the_same_result(way):
 def test_photos_without_a_grade_do_not_move_the_split(drawn_set):
     dataset = load_dataset(drawn_set)
     examples = [
-        replace(one, split="train", grade=None if index % 7 == 0 else one.grade)
+        replace(one, split="train", edema=None, grade=None if index % 7 == 0 else one.grade)
         for index, one in enumerate(dataset.examples)
     ]
     sets = [replace(dataset, examples=tuple(examples))]
@@ -215,3 +222,4 @@ def test_a_student_inherits_only_what_it_is_taught(drawn_set, tmp_path, screener
     student = ModelFile.open(tmp_path / "run")
     assert student.trained_on() > screener.model.trained_on()
     assert "edema_logits" not in student.card.outputs
+    assert "other_logits" in student.card.outputs

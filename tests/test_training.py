@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,29 +11,27 @@ import pandas as pd
 import pytest
 import torch
 from helpers import COMMAND, DEMO, invoke, rows_of, variant, write_set
+from PIL import Image
 from safetensors.torch import load_file
 from scipy.special import expit
+from training_helpers import PLAIN, TINY, options
 
 from funduscope import Screener
 from funduscope.datasets.dataset import Example
 from funduscope.datasets.load import load_dataset
 from funduscope.errors import DatasetError, ModelError, RecipeError, TrainingError
 from funduscope.inference.grader import chances_of
-from funduscope.progress import Progress
+from funduscope.progress import SILENT, Progress
+from funduscope.training.curves import history_plot
 from funduscope.training.data.gather import gather
 from funduscope.training.data.sampling import chances, draw
 from funduscope.training.export.graph import export
 from funduscope.training.export.thresholds import calibrate
 from funduscope.training.loop import learning_rate
-from funduscope.training.recipe import Schedule, load_recipe, recipe_names
+from funduscope.training.recipe import Schedule, load_recipe
+from funduscope.training.record import refuse_occupied
 from funduscope.training.run import train
-
-TINY = ["pretrained=false", "preprocessing.size=64", "batch_size=8"]
-PLAIN = [*TINY, "backbone=test_resnet", "learning_rate=3e-3", "dropout=0.1"]
-
-
-def options(*settings):
-    return [word for setting in settings for word in ("--set", setting)]
+from funduscope.training.tasks.build import grading_task
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +44,7 @@ def trained(drawn_set, tmp_path_factory):
 def test_a_run_learns_and_records_itself(trained):
     assert json.loads((trained / "metrics.json").read_text())["qwk"]["value"] > 0.6
     record = json.loads((trained / "run.json").read_text())
-    assert (record["format"], record["seed"], record["recipe"]["epochs"]) == (1, 0, 14)
+    assert (record["format"], record["seed"], record["recipe"]["epochs"]) == (2, 0, 14)
     assert record["data"] and record["versions"]["torch"]
     assert load_recipe(str(trained / "recipe.toml")) == load_recipe("swarm-cnn", [*PLAIN, "epochs=14"])
     split = rows_of(trained / "split.csv")
@@ -78,7 +75,6 @@ def test_reports_refuse_an_uncalibrated_model_until_it_is_calibrated(trained, tm
     ("recipe", "settings"),
     [
         ("screening", ["backbone=test_efficientnet"]),
-        ("capsule-ensemble", ['backbones=["test_resnet", "test_efficientnet"]', "frozen_views=2"]),
         ("resnet-pca", ["backbone=test_resnet", "class_weights=true"]),
         ("cnn-lstm", ["backbone=test_resnet", "frozen_views=1"]),
         ("retinonet", ["backbone=test_efficientnet"]),
@@ -92,8 +88,82 @@ def test_each_recipe_ends_in_a_model_that_grades_and_explains(drawn_set, tmp_pat
     assert found.status == "graded"
     assert (found.edema is not None) == (recipe in ("screening", "cnn-lstm"))
     invoke("explain", tmp_path / "run", DEMO, "--grade", 3, "-o", tmp_path / "why")
-    capsules = {"capsules-1.png", "capsules-2.png"} if recipe == "capsule-ensemble" else set()
-    assert {file.name for file in (tmp_path / "why/demo").iterdir()} == {"grad-cam-3.png", *capsules}
+    assert {file.name for file in (tmp_path / "why/demo").iterdir()} == {"grad-cam-3.png"}
+    assert (Screener(tmp_path / "run").card.thresholds.borderline is not None) == (recipe == "screening")
+
+
+def test_each_stream_of_an_ensemble_is_a_model_with_its_own_report(drawn_set, tmp_path):
+    settings = options(*TINY, "epochs=2", 'backbones=["test_resnet", "test_efficientnet"]', "frozen_views=2")
+    invoke("train", drawn_set, "--recipe", "capsule-ensemble", "-o", tmp_path, *settings)
+    for number in (1, 2):
+        stream = tmp_path / f"stream-{number}"
+        assert json.loads((stream / "metrics.json").read_text())["model"].startswith(
+            f"capsule-ensemble-stream-{number}"
+        )
+        assert (
+            rows_of(stream / "history.csv")[0]["val_loss"]
+            == rows_of(tmp_path / "history.csv")[0][f"val_loss_stream_{number}"]
+        )
+    invoke("explain", tmp_path, DEMO, drawn_set.parent / "1_left.png", "--grade", 3, "-o", tmp_path / "why")
+    pictures = {file.name for file in (tmp_path / "why/demo").iterdir()}
+    assert pictures == {"grad-cam-3.png", "capsules-1.png", "capsules-2.png"}
+    assert (tmp_path / "why/grad-cam.pdf").exists()
+
+
+def test_no_curve_crosses_from_one_phase_to_the_next():
+    history = [{"epoch": epoch, "phase": 1 + (epoch > 2), "train_loss": 1 / epoch} for epoch in range(1, 5)]
+    axes = history_plot(history).axes[0]
+    assert [list(line.get_xdata()) for line in axes.lines if line.get_label() == "train"] == [[1, 2], [3, 4]]
+    assert [text.get_text() for text in axes.texts] == ["Phase 1", "Phase 2"]
+
+
+def test_a_frozen_trunk_costs_the_same_whichever_run_cached_it(drawn_set, tmp_path):
+    recipe = load_recipe("swarm-cnn", [*PLAIN, "epochs=1", "frozen_stages=5", "frozen_views=1"])
+    data = gather([load_dataset(drawn_set)], recipe)
+    first, second = (grading_task(recipe, data)[0].fit_phases(tmp_path / name, SILENT) for name in "ab")
+    assert first[0]["trunk_seconds"] == second[0]["trunk_seconds"] > 0
+
+
+def test_a_run_that_could_not_start_leaves_its_folder_free(drawn_set, tmp_path):
+    with pytest.raises(RecipeError, match="no backbone"):
+        train([load_dataset(drawn_set)], load_recipe("swarm-cnn", [*TINY, "backbone=resnet_50"]), tmp_path)
+    refuse_occupied(tmp_path, resume=False)
+
+
+@pytest.mark.parametrize(
+    ("split", "patients"), [([70, 30], [18, 3, 9]), ([80, 20], [20, 4, 6]), ([6, 2, 2], [18, 6, 6])]
+)
+def test_the_recipes_split_deals_all_patients_anew(drawn_set, split, patients):
+    dataset = load_dataset(drawn_set)
+    dataset = replace(dataset, examples=tuple(replace(one, split="train") for one in dataset.examples))
+    data = gather([dataset], load_recipe("swarm-cnn", [*TINY, f"split={split}"]))
+    found = [{photo.example.patient for photo in data.graded(name)} for name in ("train", "val", "test")]
+    assert list(map(len, found)) == patients
+
+
+def test_boxes_are_exported_and_scored_on_marked_test_photos(drawn_set, tmp_path):
+    dataset = load_dataset(drawn_set)
+    marked = []
+    for example in dataset.examples[8:10]:
+        mask = tmp_path / example.path.name
+        Image.fromarray(255 * (np.asarray(Image.open(example.path))[..., 1] > 200).astype(np.uint8)).save(
+            mask
+        )
+        marked.append(
+            replace(
+                example,
+                masks=(None, None, mask, None),
+                patient=mask.name,
+                split=("train", "test")[len(marked)],
+            )
+        )
+    sets = [replace(dataset, examples=(*dataset.examples[10:], *marked))]
+    settings = [*TINY, "backbone=test_efficientnet", "epochs=1", "box_weight=1", "preprocessing.steps=[]"]
+    train(sets, load_recipe("retinonet", settings), tmp_path / "run")
+    scored = json.loads((tmp_path / "run/boxes.json").read_text())
+    assert scored["n"] == 1 and scored["lesions"] > 5
+    assert {row["image"] for row in rows_of(tmp_path / "run/boxes.csv")} == {str(marked[1].path)}
+    assert Screener(tmp_path / "run").grade(DEMO).status == "graded"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA does not repeat its sums bit for bit")
@@ -179,6 +249,7 @@ def test_fine_tuning_starts_from_the_bundled_weights(drawn_set, tmp_path, screen
         load_file(tmp_path / "weights.safetensors")["grade.weight"],
         atol=1e-5,
     )
+    assert "other_logits" in tuned.card.outputs
     assert tuned.trained_on() > screener.model.trained_on()
     assert tuned.card.training_sets[:-1] == screener.card.training_sets
 
@@ -230,48 +301,13 @@ def test_shrink_is_small_and_close(tmp_path, photo, screener):
     assert small.grade(DEMO).severity == pytest.approx(screener.grade(DEMO).severity, abs=0.3)
 
 
-def test_tune_survives_a_kill_is_shared_and_never_opens_test(drawn_set, tmp_path):
-    shutil.copytree(drawn_set.parent, tmp_path / "set")
-    (tmp_path / "set/broken.png").touch()
-    rows = [f"{number}_left,{number % 5},{'train' if number < 20 else 'val'}" for number in range(30)]
-    (tmp_path / "set/labels.csv").write_text("\n".join(["image,grade,split", *rows, "broken,0,test"]))
-    arguments = [
-        "tune",
-        tmp_path / "set",
-        "--recipe",
-        "swarm-cnn",
-        "--search",
-        "pso",
-        "--trials",
-        "8",
-        "-o",
-        tmp_path / "out",
-        *options(*TINY, "backbone=test_resnet", "epochs=3"),
-    ]
-    first = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True)
-    while first.poll() is None and not (tmp_path / "out/trial-1").exists():
-        time.sleep(0.01)
-    first.kill()
-    assert "Cost: 4 candidates x 2 generations" in first.communicate()[1]
-    invoke(*arguments)
-    trials = rows_of(tmp_path / "out/trials.csv")
-    assert [row["trial"] for row in trials if row["val_qwk"]] == list("12345678")
-    assert load_recipe(str(tmp_path / "out/best.toml")).dropout == float(
-        max(trials, key=lambda row: float(row["val_qwk"]))["dropout"]
-    )
+def test_an_export_without_a_wanted_output_is_refused():
+    class Silent(torch.nn.Module):
+        def forward(self, image):
+            return {"grade_logits": image.float().mean((1, 2))}
 
-
-def test_recipes_name_the_nearest_valid_key(tmp_path):
-    assert all(load_recipe(name).name == name for name in recipe_names())
-    (tmp_path / "mine.toml").write_text(load_recipe("retinonet").as_toml().replace("zoom", "zom"))
-    for name, settings, hint in (
-        ("retinonet", ["epoch=3"], "'epochs'"),
-        ("retinanet", [], "'retinonet'"),
-        (str(tmp_path / "mine.toml"), [], "'augment.zoom'"),
-        ("retinonet", ["epochs=0"], "epochs"),
-    ):
-        with pytest.raises(RecipeError, match=hint):
-            load_recipe(name, settings)
+    with pytest.raises(TrainingError, match="'evidence'"):
+        export(Silent(), [{"image": np.ones((4, 4, 3), np.uint8)}], ["grade_logits", "evidence"])
 
 
 def test_a_wrong_export_is_caught():
@@ -310,9 +346,9 @@ def test_oversampling_balances_grades(drawn_set):
     assert np.mean([photos[index].example.grade for index in drawn]) == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_plateau_cuts_the_rate_tenfold():
+def test_a_plateau_of_the_validation_loss_cuts_the_rate_tenfold():
     schedule = Schedule(epochs=9, learning_rate=1, schedule="plateau")
-    history = [{"score": score} for score in (0.5, 0.6, 0.55, 0.6, 0.7)]
+    history = [{"val_loss": loss, "score": epoch} for epoch, loss in enumerate((0.6, 0.5, 0.55, 0.5, 0.4))]
     assert [learning_rate(schedule, 0.5, history[:count]) for count in (3, 4, 5)] == pytest.approx(
         [1, 0.1, 0.1]
     )

@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from funduscope.evaluation.compare import compare
     from funduscope.evaluation.comparison import Comparison
     from funduscope.evaluation.report import Evaluation
+    from funduscope.training.api import Run, train
 
 __all__ = [
     "Comparison",
     "Evaluation",
     "FunduscopeError",
     "Result",
+    "Run",
     "Screener",
     "Screening",
     "compare",
@@ -36,6 +38,7 @@ __all__ = [
     "grade",
     "load_dataset",
     "screen",
+    "train",
 ]
 
 _HOMES = {
@@ -43,6 +46,7 @@ _HOMES = {
     "Evaluation": "evaluation.report",
     "FunduscopeError": "errors",
     "Result": "api.result",
+    "Run": "training.api",
     "Screener": "api.screener",
     "Screening": "api.screening",
     "compare": "evaluation.compare",
@@ -50,6 +54,7 @@ _HOMES = {
     "grade": "api.screener",
     "load_dataset": "datasets.load",
     "screen": "api.screening",
+    "train": "training.api",
 }
 
 

@@ -6,9 +6,15 @@ from typer import Argument, Option
 
 from funduscope.cli import options
 
+Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or `bundled`.")]
+
+
+def run_folder(run: Path) -> Path | None:
+    return None if run == Path("bundled") else run
+
 
 def explain(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder, or `bundled`.")],
+    run: Run,
     paths: options.Photos,
     output: options.Folder,
     grade: Annotated[
@@ -21,9 +27,7 @@ def explain(
     from funduscope.training.explain import explain
 
     terminal, photos = Terminal(), find_photos(paths).photos
-    explained = terminal.track(
-        explain(None if run == Path("bundled") else run, photos, grade, output), len(photos), "Explaining"
-    )
+    explained = terminal.track(explain(run_folder(run), photos, grade, output), len(photos), "Explaining")
     failures = [f"{photo}: {cause}" for photo, cause in explained if cause]
     for line in (*failures, f"{len(photos) - len(failures)} photos explained in {output}"):
         terminal.say(line)

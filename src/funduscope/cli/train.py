@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from funduscope.cli import options
+from funduscope.cli.research import show_figures
 
 
 def train(
@@ -18,13 +19,12 @@ def train(
     drop_leaks: options.DropLeaks = False,
 ) -> None:
     """Train a model. It ends in RUN/model.zip and its report."""
-    from funduscope.cli.terminal import Terminal, show_figures
+    from funduscope.cli.terminal import Terminal
     from funduscope.datasets.load import load_datasets
     from funduscope.training.recipe import load_recipe
+    from funduscope.training.run import train
 
     terminal, chosen, sets = Terminal(), load_recipe(recipe, settings or ()), load_datasets(datasets)
-    from funduscope.training.run import train  # after the quick checks, since torch is slow to load
-
     show_figures(
         train(sets, chosen, output, resume=resume, folds=folds, drop_leaks=drop_leaks, progress=terminal)
     )

@@ -1,49 +1,52 @@
 """From a photo to a network's input. Training and grading both come through `prepare`."""
 
+import inspect
 import math
-import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
 from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
 import pydantic
 
-from funduscope.errors import ModelError
-from funduscope.imaging import steps
+from funduscope.errors import ModelError, RecipeError
 from funduscope.imaging.field import Field, find_field
 from funduscope.imaging.photo import Photo, Pixels, Source
 from funduscope.imaging.read import read_photo
+from funduscope.imaging.steps import STEPS
 
 
 class Step(pydantic.BaseModel, frozen=True, extra="forbid", defer_build=True):
-    """One enhancement step of `imaging.steps`, by name."""
+    """One enhancement step of `imaging.steps.STEPS`, by name."""
 
     name: str
     version: int = 1
     settings: dict[str, bool | int | float | str] = {}
+    _function: Callable[..., Pixels]
+    """Kept here, so that a user's own step goes along to the grading processes."""
 
     @pydantic.model_validator(mode="after")
-    def _exists(self) -> Self:
-        known = [module.name for module in pkgutil.iter_modules(steps.__path__)]
-        if self.name not in known:
-            raise ValueError(f"there is no step {self.name!r}; there are {', '.join(known)}")
-        if self.version != self._module().VERSION:
-            raise ValueError(f"this release has no version {self.version} of the step {self.name!r}")
+    def _works(self) -> Self:
         try:
-            self(np.zeros((32, 32, 3), np.uint8))
-        except Exception as error:
+            self._function = STEPS.find(self.name)
+        except RecipeError as error:
+            raise ValueError(str(error).removesuffix(".")) from error
+        if self._function.__module__ == "__main__" or "<" in self._function.__qualname__:
+            raise ValueError("a step must stand at the top of a module that grading processes can import")
+        if self.version != getattr(inspect.getmodule(self._function), "VERSION", 1):
+            raise ValueError(f"there is no version {self.version} of the step {self.name!r} here")
+        checked = pydantic.validate_call(config={"arbitrary_types_allowed": True})(self._function)
+        try:
+            result = checked(np.zeros((32, 32, 3), np.uint8), **self.settings)
+        except Exception as error:  # OpenCV's, or those of a user's code
             raise ValueError(f"the step {self.name!r} cannot take the settings {self.settings}") from error
+        if not (isinstance(result, np.ndarray) and result.dtype == np.uint8 and result.shape[2:] == (3,)):
+            raise ValueError(f"the step {self.name!r} must return an 8-bit RGB picture")
         return self
 
-    def _module(self) -> ModuleType:
-        return import_module(f"{steps.__name__}.{self.name}")
-
     def __call__(self, image: Pixels) -> Pixels:
-        result: Pixels = self._module().apply(image, **self.settings)
-        return result
+        return self._function(image.copy(), **self.settings)
 
 
 class Preprocessing(pydantic.BaseModel, frozen=True, extra="forbid", defer_build=True):
@@ -88,7 +91,7 @@ def prepare(source: Source, preprocessing: Preprocessing, frame: int = 0) -> Pre
     image = square = field.cut_out(photo.pixels, preprocessing.size)
     for step in preprocessing.steps:
         image = step(image)
-    if len(image) != preprocessing.size:
+    if image.shape[:2] != (preprocessing.size,) * 2:
         image = cv2.resize(image, (preprocessing.size,) * 2, interpolation=cv2.INTER_AREA)
     inputs = {"image": image}
     if preprocessing.features:

@@ -5,6 +5,7 @@ import math
 import time
 import warnings
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +33,7 @@ History: TypeAlias = list[dict[str, float]]
 """One row an epoch. Rows of validated epochs hold `score`, where more is better."""
 _PLATEAU = 2
 _WARM_UP = 0.03
+_FIGURES_SHOWN = 3
 
 
 class Task(ABC):
@@ -52,7 +54,7 @@ class Task(ABC):
 
     @abstractmethod
     def score(self, seen: Tensors) -> dict[str, float]:
-        """Figures for a whole epoch. The first is the one to improve."""
+        """Figures for a whole epoch. The first few are shown."""
 
     def finish_batch(self, batch: Tensors) -> Tensors:
         """Do what is left to do to a batch once it is on the device."""
@@ -60,6 +62,14 @@ class Task(ABC):
 
     def begin_epoch(self, epoch: int) -> None:  # noqa: B027
         """Freeze or thaw parts of the network."""
+
+    def rates(self) -> dict[nn.Parameter, float]:
+        """The weights to train, each with its learning rate as a multiple of the schedule's."""
+        return dict.fromkeys(self.network.parameters(), 1.0)
+
+    def fitness(self, figures: dict[str, float]) -> float:
+        """What is to be improved, from `score`'s figures and `loss`. More is better."""
+        return next(iter(figures.values()))
 
 
 def learning_rate(schedule: Schedule, done: float, history: History) -> float:
@@ -128,15 +138,15 @@ class _Loop(LightningModule):
         return self._loader(self.task.validation_data(self.current_epoch), self.schedule.batch_size // 2)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        weights = list(self.network.parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in weights if weight.ndim > 1]},
-            {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0},
+        alike = defaultdict(list)
+        for weight, factor in self.task.rates().items():
+            alike[weight.ndim <= 1, factor].append(weight)
+        groups = [
+            {"params": weights, "factor": factor, "weight_decay": 0 if flat else self.schedule.weight_decay}
+            for (flat, factor), weights in sorted(alike.items())
         ]
         kind = torch.optim.AdamW if self.schedule.optimizer == "adamw" else torch.optim.Adam
-        return kind(
-            groups, self.schedule.learning_rate, weight_decay=self.schedule.weight_decay, foreach=True
-        )
+        return kind(groups, self.schedule.learning_rate, foreach=True)
 
     def on_train_epoch_start(self) -> None:
         self.began = time.monotonic()
@@ -147,8 +157,9 @@ class _Loop(LightningModule):
 
     def on_train_batch_start(self, batch: Tensors, batch_idx: int) -> None:
         done = self.current_epoch + (batch_idx + 0.5) / self.trainer.num_training_batches
+        rate = learning_rate(self.schedule, done / self.schedule.epochs, self.history)
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = learning_rate(self.schedule, done / self.schedule.epochs, self.history)
+            group["lr"] = rate * group.get("factor", 1)
 
     def on_after_batch_transfer(self, batch: Tensors, dataloader_idx: int) -> Tensors:
         return self.task.finish_batch(batch)
@@ -181,7 +192,7 @@ class _Loop(LightningModule):
                 row[f"{split}_loss"] = float(seen["loss"].mean())
                 row |= {f"{split}_{name}": value for name, value in figures.items()}
                 if split == "val":
-                    row["score"] = next(iter(figures.values()))
+                    row["score"] = self.task.fitness(figures | {"loss": row["val_loss"]})
                 batches.clear()
         row["seconds"] = time.monotonic() - self.began
         self.history.append(row)
@@ -192,8 +203,8 @@ class _Loop(LightningModule):
         if self.schedule.keep == "last" or not waits or ("score" in row and waits[-1] == 0):
             with replacing(self.kept) as scratch:
                 scratch.write_bytes(weights_as_bytes(self.network))
-        shown = {key: value for key, value in row.items() if key == "train_loss" or key.startswith("val_")}
-        figures_text = ", ".join(f"{key} {value:.3f}" for key, value in shown.items())
+        shown = ["train_loss", *[key for key in row if key.startswith("val_")][: 1 + _FIGURES_SHOWN]]
+        figures_text = ", ".join(f"{key} {row[key]:.3f}" for key in shown)
         self.progress.say(
             f"Epoch {len(self.history)}/{self.schedule.epochs}, {row['seconds']:.0f} s: {figures_text}"
         )

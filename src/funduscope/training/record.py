@@ -3,6 +3,9 @@
 import hashlib
 import json
 import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,9 +14,11 @@ from funduscope.errors import TrainingError
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
 from funduscope.training.data.gather import Data
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import Recipe, stored_recipe
+from funduscope.training.released import cut_backbones, is_format_1
 
-FORMAT = 1
+FORMAT = 2
+_FILES = "run.json", "recipe.toml", "split.csv", "data-notes.txt"
 _PACKAGES = (
     "funduscope",
     "torch",
@@ -31,9 +36,10 @@ def data_hashes(data: Data) -> dict[str, str]:
     hashes = {dataset.name: hashlib.sha256() for dataset in data.datasets}
     for photo in data.photos:
         example = photo.example
-        hashes[example.dataset].update(
-            f"{photo.digest} {example.grade} {example.edema} {example.split}\n".encode()
-        )
+        line = f"{photo.digest} {example.grade} {example.edema} {example.split}"
+        if example.grade_range or example.edema_range or example.other:
+            line += f" {example.grade_range} {example.edema_range} {sorted(example.other.items())}"
+        hashes[example.dataset].update(f"{line}\n".encode())
     return {name: digest.hexdigest() for name, digest in hashes.items()}
 
 
@@ -47,31 +53,51 @@ def refuse_occupied(folder: Path, resume: bool) -> None:
             )
 
 
+def _earlier_run(folder: Path) -> dict[str, Any] | None:
+    if not (folder / "run.json").exists():
+        return None
+    earlier: dict[str, Any] = json.loads((folder / "run.json").read_text("utf-8"))
+    if earlier["format"] > FORMAT:
+        raise TrainingError(
+            f"The run in {folder} has a newer format than this release reads; upgrade Funduscope."
+        )
+    return earlier
+
+
+def resumed_recipe(folder: Path, recipe: Recipe) -> Recipe:
+    """A run of format 1 goes on with its backbones as they were then."""
+    earlier = _earlier_run(folder)
+    if earlier is None or not is_format_1(earlier["recipe"]):
+        return recipe
+    if earlier["recipe"]["box_weight"]:
+        raise TrainingError(
+            f"The run in {folder} learnt boxes without scores, and cannot go on; name another folder."
+        )
+    return recipe.changed(cut_backbones(recipe.model_dump(mode="json"), earlier["recipe"]))
+
+
 def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None:
     """Record a new run, or check that an earlier one had the same recipe, data and `settings`."""
     identity = {"recipe": recipe.model_dump(mode="json"), "data": data_hashes(data), "settings": settings}
-    file = folder / "run.json"
-    if file.exists():
-        earlier = json.loads(file.read_text("utf-8"))
-        if earlier["format"] > FORMAT:
-            raise TrainingError(
-                f"The run in {folder} has a newer format than this release reads; upgrade Funduscope."
-            )
-        earlier["recipe"] = Recipe.model_validate(earlier["recipe"]).model_dump(mode="json")
+    if earlier := _earlier_run(folder):
+        if (
+            earlier["recipe"]["network"] == recipe.network
+            and earlier["recipe"].get("loss", recipe.loss) == recipe.loss
+        ):
+            earlier["recipe"] = stored_recipe(earlier["recipe"]).model_dump(mode="json")
         for part, now in identity.items():
             if changed := sorted(
                 key for key in now.keys() | earlier[part].keys() if now.get(key) != earlier[part].get(key)
             ):
+                advice = f"give --recipe {folder / 'recipe.toml'}, or " if part == "recipe" else ""
                 raise TrainingError(
                     f"The run in {folder} began with other {part} ({', '.join(changed)}); "
-                    "name another folder."
+                    f"{advice}name another folder."
                 )
     else:
         versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
-        write_file(
-            file,
-            json.dumps({"format": FORMAT, **identity, "seed": recipe.seed, "versions": versions}, indent=1),
-        )
+        record = {"format": FORMAT, **identity, "seed": recipe.seed, "versions": versions}
+        write_file(folder / "run.json", json.dumps(record, indent=1))
     write_file(folder / "recipe.toml", recipe.as_toml())
     columns = ("image", "dataset", "patient", "eye", "grade", "edema", "split", "sha256")
     rows = (
@@ -90,3 +116,18 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
         for path in dataset.files_without_row
     ]
     write_file(folder / "data-notes.txt", "".join(f"{line}\n" for line in [*data.notes, *unused]))
+
+
+@contextmanager
+def freed_on_failure(folder: Path) -> Iterator[None]:
+    """A new run that fails before it has learnt anything leaves its folder free for the next try."""
+    is_new = not (folder / "run.json").exists()
+    try:
+        yield
+    except BaseException:
+        if is_new and not any(folder.glob("**/last.ckpt")):
+            for name in _FILES:
+                (folder / name).unlink(missing_ok=True)
+            for name in ("checkpoints", "fold-1"):
+                shutil.rmtree(folder / name, ignore_errors=True)
+        raise

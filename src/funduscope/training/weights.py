@@ -1,15 +1,20 @@
 """A network's starting weights, and those that a run or model file keeps."""
 
+import json
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
+from funduscope.domain.scales import Scale, grade_names
 from funduscope.errors import ModelError, RecipeError
+from funduscope.imaging.steps import STEPS
 from funduscope.inference.model_file import WEIGHTS, ModelFile
 from funduscope.training.networks.base import Network, build_network
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import Recipe, stored_recipe
+from funduscope.training.registries import NETWORKS
+from funduscope.training.released import cut_backbones
 
 
 def half_precision_weights(network: Network) -> bytes:
@@ -20,39 +25,58 @@ def half_precision_weights(network: Network) -> bytes:
     )
 
 
-def trained_network(source: Path | None, recipe: Recipe | None = None) -> tuple[Network, ModelFile]:
-    """The network of a run folder, a model file that holds its weights, or the bundled model."""
+def trained_network(source: Path | None) -> tuple[Network, ModelFile]:
+    """The network of a run folder, a model file that holds its weights, or the bundled model.
+
+    Like a recipe, a run's `run.json` may name the user's own code. A model file cannot.
+    """
+    named = _admit_code_of(source)
+    model, weights = _open(source)
+    settings = {key: value for key, value in model.card.recipe.items() if key != "loss"}
+    return _loaded(stored_recipe(settings | named), model, weights), model
+
+
+def starting_network(recipe: Recipe, scale: Scale) -> tuple[Network, Recipe, ModelFile | None]:
+    """The network to train, the recipe as it fits that network, and the model that it starts from."""
+    torch.manual_seed(recipe.seed)
+    if recipe.start_from is None:
+        return build_network(recipe, len(grade_names(scale))), recipe, None
+    parent, weights = _open(None if recipe.start_from == "bundled" else Path(recipe.start_from))
+    if parent.card.scale != scale:
+        raise RecipeError(
+            f"{parent.card.label} grades on the {parent.card.scale} scale, and the data does not."
+        )
+    recipe = recipe.changed(cut_backbones(recipe.model_dump(mode="json"), parent.card.recipe))
+    return _loaded(recipe, parent, weights), recipe, parent
+
+
+def _admit_code_of(run: Path | None) -> dict[str, str]:
+    """Import the network and the steps that a run was made with, and return the network's key."""
+    if not (run and (run / "run.json").is_file()):
+        return {}
+    recipe = json.loads((run / "run.json").read_text("utf-8"))["recipe"]
+    for step in recipe["preprocessing"]["steps"]:
+        STEPS.admit(step["name"])
+    return {"network": NETWORKS.admit(recipe["network"])}
+
+
+def _open(source: Path | None) -> tuple[ModelFile, bytes]:
     model = ModelFile.open(source)
-    weights = (
-        (source / WEIGHTS).read_bytes()
-        if source and (source / WEIGHTS).is_file()
-        else model.members.get(WEIGHTS)
-    )
-    if weights is None:
+    if source and (source / WEIGHTS).is_file():
+        return model, (source / WEIGHTS).read_bytes()
+    if WEIGHTS not in model.members:
         raise ModelError(f"{source} holds no weights for torch; give the folder of its run.")
-    recipe = recipe or Recipe.model_validate(model.card.recipe)
-    network = build_network(recipe.model_copy(update={"pretrained": False}), model.card.grades)
+    return model, model.members[WEIGHTS]
+
+
+def _loaded(recipe: Recipe, model: ModelFile, weights: bytes) -> Network:
+    if "pretrained" in type(recipe).model_fields:
+        recipe = recipe.changed({"pretrained": False})
+    network = build_network(recipe, model.card.grades)
     try:
-        # Weights from before there was a head for other findings leave it as it starts.
-        fresh = {name: value for name, value in network.state_dict().items() if name.startswith("other.")}
-        network.load_state_dict(fresh | load(weights))
+        network.load_state_dict(load(weights))
     except (RuntimeError, SafetensorError) as error:
         raise RecipeError(
             f"The weights of {model.card.label} do not fit this recipe's network and backbone."
         ) from error
-    return network.eval(), model
-
-
-def starting_network(recipe: Recipe, grades: int) -> tuple[Network, ModelFile | None]:
-    """A fresh network, or the one that the recipe starts from together with its model."""
-    torch.manual_seed(recipe.seed)
-    if recipe.start_from is None:
-        return build_network(recipe, grades), None
-    network, parent = trained_network(
-        None if recipe.start_from == "bundled" else Path(recipe.start_from), recipe
-    )
-    if parent.card.grades != grades:
-        raise RecipeError(
-            f"{parent.card.label} grades on the {parent.card.scale} scale, and the data does not."
-        )
-    return network, parent
+    return network.eval()

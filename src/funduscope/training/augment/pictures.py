@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from PIL import Image
 
 from funduscope.imaging.photo import Pixels
 from funduscope.training.recipe import Augment
@@ -46,8 +45,6 @@ def restyle(image: Pixels, settings: Augment, random: Generator) -> tuple[Pixels
         image = imitate_camera(image, random)
         if random.random() < 0.2:
             cut = round(len(image) * random.uniform(0.04, 0.12))
-    if settings.wear and random.random() < settings.wear:
-        image = wear(image, random)
     return cv2.copyTo(image, inside), cut
 
 
@@ -79,24 +76,6 @@ def imitate_camera(image: Pixels, random: Generator) -> Pixels:
     if random.random() < 0.25:
         image = recompress(image, int(random.integers(55, 95)))
     return image
-
-
-def wear(image: Pixels, random: Generator) -> Pixels:
-    """One loss that a usable photo can suffer: of focus, colours, saturation or signal, or to compression."""
-    lot = random.random()
-    if lot < 0.3:
-        return cv2.GaussianBlur(image, (9, 9), random.uniform(0.7, 1.8) * len(image) / 512)
-    if lot < 0.5:
-        palette = Image.fromarray(image[::8, ::8]).quantize(int(random.integers(100, 257)))
-        few = Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE).convert("RGB")
-        return cv2.GaussianBlur(np.asarray(few), (3, 3), 0.5)
-    if lot < 0.7:
-        saturation = random.uniform(0.5, 1.3)
-        return cv2.transform(image, saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11]))
-    if lot < 0.85:
-        reach = int(random.integers(2, 7))
-        return cv2.add(image, random.integers(-reach, reach + 1, image.shape, np.int8), dtype=cv2.CV_8U)
-    return recompress(image, int(random.integers(35, 70)))
 
 
 def recompress(image: Pixels, quality: int) -> Pixels:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from funduscope.datasets.dataset import Dataset, Example, Split
 from funduscope.datasets.duplicates import find_duplicates
-from funduscope.datasets.splits import assign_splits, find_leaks
-from funduscope.domain.scales import GRADE_NAMES, Scale
-from funduscope.errors import DatasetError
+from funduscope.datasets.splits import SHARES, assign_splits, deal, families, find_leaks
+from funduscope.domain.scales import Scale, grade_names
+from funduscope.errors import DatasetError, RecipeError
 from funduscope.progress import SILENT, Progress
 from funduscope.training.data.cache import Cached, fill_cache
 from funduscope.training.recipe import Recipe
@@ -29,7 +29,7 @@ class Data:
 
     @property
     def grades(self) -> int:
-        return len(GRADE_NAMES[self.scale])
+        return len(grade_names(self.scale))
 
     def graded(self, split: Split) -> list[Cached]:
         return [
@@ -37,8 +37,23 @@ class Data:
         ]
 
 
-def _unlabelled(example: Example) -> bool:
-    return example.grade is None and not example.masks
+def _is_labelled(example: Example, recipe: Recipe) -> bool:
+    """Marked lesions count only for a recipe that learns them."""
+    return replace(example, masks=()).is_labelled or bool(example.masks and recipe.weight_of("box"))
+
+
+def _split(examples: list[Example], duplicates: list[tuple[int, int]], recipe: Recipe) -> list[Example]:
+    """The seed is fixed, so that runs with different seeds can be compared on one test split.
+
+    Where the recipe names two shares, they are `train` and `test`, and `val` comes out of the first.
+    """
+    if recipe.split is None:
+        return assign_splits(examples, duplicates, seed=0)
+    names = list(SHARES) if len(recipe.split) == 3 else [name for name in SHARES if name != "val"]
+    shares = [share / sum(recipe.split) for share in recipe.split]
+    dealt = deal(examples, families(examples, duplicates), shares, seed=0)
+    fresh = [replace(example, split=names[dealt[index]]) for index, example in enumerate(examples)]
+    return assign_splits(fresh, duplicates, seed=0)
 
 
 def gather(
@@ -52,14 +67,14 @@ def gather(
         raise DatasetError(
             f"The sets use different scales ({', '.join(sorted(scales))}), which cannot be mixed."
         )
+    if unknown := recipe.set_weights.keys() - (names := [dataset.name for dataset in datasets]):
+        raise RecipeError(f"set_weights names {min(unknown)!r}, and the sets are {', '.join(names)}.")
     notes = [note for dataset in datasets for note in dataset.mismatches()]
     usable = [
         example
         for dataset in datasets
         for example in dataset.examples
-        if example.grade is not None
-        or (example.masks and recipe.takes_masks)
-        or (example.split == "train" and recipe.teachers)
+        if _is_labelled(example, recipe) or (example.split == "train" and recipe.teacher_runs)
     ]
     if not usable:
         raise DatasetError("No photo has a grade.")
@@ -67,18 +82,19 @@ def gather(
     duplicates = find_duplicates(
         [photo.digest for photo in photos], [photo.inputs(["fingerprint"])["fingerprint"] for photo in photos]
     )
-    # The seed of the split is fixed, so that runs with different seeds can be compared on one test split.
-    # Photos that only a student takes play no part in it, so that its `val` is its teacher's.
+    # Photos that only a student takes play no part in the split, so that its `val` is its teacher's.
     core = {
-        old: new for new, old in enumerate(index for index, one in enumerate(usable) if not _unlabelled(one))
+        old: new
+        for new, old in enumerate(index for index, one in enumerate(usable) if _is_labelled(one, recipe))
     }
     pairs = [(core[one], core[other]) for one, other in duplicates if one in core and other in core]
-    split = assign_splits([usable[index] for index in core], pairs, seed=0)
+    split = _split([usable[index] for index in core], pairs, recipe)
     examples = [split[core[index]] if index in core else one for index, one in enumerate(usable)]
     leaks = find_leaks(examples, duplicates)
     copies = [(one, other) for one, other in duplicates if photos[one].digest == photos[other].digest]
     alike, same = (
-        sum(not _unlabelled(leak.early) for leak in found) for found in (leaks, find_leaks(examples, copies))
+        sum(_is_labelled(leak.early, recipe) for leak in found)
+        for found in (leaks, find_leaks(examples, copies))
     )
     if not drop_leaks and (alike > _STRAY_SHARE * len(photos) or same):
         named = "".join(f"\n  {leak}" for leak in leaks[:_LEAKS_NAMED]) + "\n  ..." * (

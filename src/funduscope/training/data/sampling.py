@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from funduscope.training.data.cache import Cached
 from funduscope.training.recipe import Recipe
 
-_COARSE_WEIGHT = 0.25
+_COARSE_WEIGHT = 0.35
 
 
 def is_coarse(photo: Cached, size: int) -> bool:
@@ -25,16 +25,15 @@ def chances(photos: Sequence[Cached], recipe: Recipe, size: int) -> NDArray[np.f
     recipe ramps up the picture size or prefers sharp photos, coarse ones are drawn less often.
     """
     sets = np.array([photo.example.dataset for photo in photos])
-    classes = [(photo.example.dataset, photo.example.grade) for photo in photos]
+    classes = [(photo.example.dataset, photo.example.possible_grades) for photo in photos]
     counts = Counter(classes)
     weights = np.array([counts[key] for key in classes], float) ** -recipe.oversample
     for name in np.unique(sets):
         members = sets == name
-        weights[members] *= members.sum() ** (1 - recipe.balance_sets) / weights[members].sum()
+        share = members.sum() ** (1 - recipe.balance_sets) * recipe.set_weights.get(name, 1)
+        weights[members] *= share / weights[members].sum()
     if recipe.ramp or recipe.prefer_sharp:
         weights[[is_coarse(photo, size) for photo in photos]] *= _COARSE_WEIGHT
-    if not (recipe.teachers or recipe.box_weight):  # a photo without a grade only lends its lesions
-        weights[[photo.example.grade is None for photo in photos]] = 0
     return np.asarray(weights / weights.sum())
 
 

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable, Mapping
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class _Positional(nn.Module):
 
 
 def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: Iterable[str]) -> bytes:
-    """Export those of `outputs` that the network has, and check them against torch's on every sample.
+    """Export the named outputs, and check them against torch's on every sample.
 
     Weights are stored in half precision if that passes the check, and in full precision otherwise.
     Either way ONNX Runtime computes in full precision.
@@ -38,21 +39,28 @@ def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: It
     batches = [tuple(torch.from_numpy(array)[None] for array in sample.values()) for sample in samples]
     with torch.no_grad():
         expected = [network.eval()(*batch) for batch in batches]
-    names = [name for name in outputs if name in expected[0]]
+    names = list(outputs)
+    if missing := [name for name in names if name not in expected[0]]:
+        raise TrainingError(f"The network cannot be exported, since it has no output {missing[0]!r}.")
     stream: Any = io.BytesIO()
     with warnings.catch_warnings():
         # Tracing warns that sizes become constants, as they should here; the check below is the proof.
         warnings.simplefilter("ignore")
         wrapped = _Positional(network, names).eval()
-        torch.onnx.export(
-            wrapped,
-            batches[0],
-            stream,
-            input_names=list(samples[0]),
-            output_names=names,
-            opset_version=17,
-            dynamo=False,
-        )
+        try:
+            torch.onnx.export(
+                wrapped,
+                batches[0],
+                stream,
+                input_names=list(samples[0]),
+                output_names=names,
+                opset_version=17,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            raise TrainingError(
+                f"The network cannot be exported to ONNX: {shorten(str(error), 300)}"
+            ) from error
     for graph in (_halved(stream.getvalue()), stream.getvalue()):
         session = Session(graph, "export")
         gaps = [

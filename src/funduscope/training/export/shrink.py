@@ -8,9 +8,10 @@ from onnx import numpy_helper
 
 from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset
+from funduscope.domain.scales import grade_names
 from funduscope.evaluation.paired import paired_figures
 from funduscope.evaluation.predictions import predict
-from funduscope.inference.model_file import GATE, GRADER, TRAINED_ON, ModelFile
+from funduscope.inference.model_file import CALIBRATED_ON, GATE, GRADER, TRAINED_ON, ModelFile
 from funduscope.progress import SILENT, Progress
 
 _LEAST_WEIGHTS = 4096
@@ -57,17 +58,19 @@ def shrink(
     Its loss is measured on `val`, or else on all but `test`.
     """
     examples = dataset.for_choosing(model.card.scale)
-    members = {name: data for name, data in model.members.items() if name in (GATE, TRAINED_ON)}
+    members = {
+        name: data for name, data in model.members.items() if name in (GATE, TRAINED_ON, CALIBRATED_ON)
+    }
     card = model.card.model_copy(update={"name": f"{model.card.name}-small", "maps": None, "figures": ()})
     small = ModelFile(card, members | {GRADER: quantise(model.members[GRADER])}).stamped()
     before, after = (
         predict(examples, Screener(one), progress=progress).dropna(subset="model_grade")
         for one in (model, small)
     )
-    loss: dict[str, Any] = {"n": len(before), **paired_figures([before, after])[1]}
+    loss: dict[str, Any] = {"n": len(before), **paired_figures([before, after], grade_names(card.scale))[1]}
     cleared = (before["decision"] != "routine") & (after["decision"] == "routine")
     loss |= {
         "decisions_changed": int((before["decision"] != after["decision"]).sum()),
-        "severe_now_routine": int((cleared & (before["true_grade"] >= 3)).sum()),
+        "severe_now_routine": int((cleared & (before["true_severe"] == 1)).sum()),
     }
     return small, loss

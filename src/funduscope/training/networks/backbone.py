@@ -3,19 +3,20 @@
 import logging
 import math
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 import timm
 import torch
+from timm.models import PretrainedCfg
 from torch import Tensor, nn
 
 from funduscope.errors import RecipeError
 from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.inputs import Standardise
 from funduscope.training.networks.stages import ALL_STAGES, blocks_of
-
-FEATURES_ONLY = "features_only:"
-"""Before a name, this ends the network at its last stage, without any final convolution or norm."""
+from funduscope.training.recipe import BackboneRecipe
+from funduscope.training.released import FEATURES_ONLY
 
 # timm warns that the classifier's weights go unused, which is the point of a backbone.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
@@ -52,7 +53,7 @@ class Backbone(nn.Module):
         name = name.removeprefix(FEATURES_ONLY)
         if not timm.is_model(name):
             raise RecipeError(f"timm has no backbone {name!r}.")
-        usual: Any = timm.get_pretrained_cfg(name.partition(".")[0])
+        usual: Any = timm.get_pretrained_cfg(name.partition(".")[0]) or PretrainedCfg()
         self.fixed_size: bool = usual.fixed_input_size
         size = size or usual.input_size[-1]
         options: dict[str, Any] = {"features_only": True} if self.by_stages else {"num_classes": 0}
@@ -75,6 +76,17 @@ class Backbone(nn.Module):
         self.blocks = blocks_of(self.body)
         self._frozen: list[nn.Module] = []
         speed_up_on_cpu(self.body.train())
+
+    @classmethod
+    def of(cls, recipe: BackboneRecipe, levels: int = 1, drop_path: float = 0) -> Self:
+        """The one that a recipe names, for its size of picture."""
+        return cls(
+            recipe.backbone, recipe.pretrained, levels, drop_path=drop_path, size=recipe.preprocessing.size
+        )
+
+    def last_map(self, image: Tensor) -> Tensor:
+        """From 8-bit pictures, scaled as in the backbone's pretraining."""
+        return self(self.standardise(image))[-1]
 
     def freeze(self, stages: int) -> None:
         """Fix the weights and batch statistics of the first stages."""
@@ -112,7 +124,7 @@ def _create(name: str, pretrained: bool | str, options: dict[str, Any]) -> nn.Mo
     except RecipeError:
         raise
     except Exception as error:  # the errors of timm and of the hub's client share no base class
-        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:160]}"
+        cause = f"{type(error).__name__}: {shorten(str(error), 120)}"
         raise RecipeError(
             f"The backbone {name} cannot be had ({cause}). "
             "Name another, or set pretrained to false or to a file of its weights."

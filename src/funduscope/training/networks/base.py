@@ -2,26 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from importlib import import_module
-from typing import TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from torch import Tensor, nn
 
 from funduscope.training.recipe import Recipe
+from funduscope.training.registries import NETWORKS
 
 Tensors: TypeAlias = dict[str, Tensor]
 
 
 class Network(nn.Module, ABC):
-    """From 8-bit RGB pictures (N x H x W x 3) to `grade_logits`, and perhaps `edema_logits`.
+    """From 8-bit RGB pictures (N x H x W x 3) to named outputs. It is built as `cls(recipe, grades)`.
 
-    Outside training there is also `evidence`.
-
-    A method that trains in steps lists each step's share of the epochs in `phases`.
+    | Output | Shape | When |
+    |---|---|---|
+    | `grade_logits` | N x grades | Always |
+    | `evidence` | N x h x w, not negative | Outside training |
+    | `edema_logits` | N x 3 | If `Settings` has the key `edema_weight` |
+    | `other_logits` | N x 8 | If `Settings` has the key `other_weight` |
     """
 
+    Settings: ClassVar[Any] = Recipe
+    """The kind of `Recipe` that the network is given. Its fields are the network's own keys."""
     phases: tuple[float, ...] = (1.0,)
+    """For a method that trains in steps, each step's share of the epochs."""
     phase = 0
+    added_heads: tuple[str, ...] = ()
+    """Layers that earlier weights may lack, and that then stay as they start."""
     pools = False
     """Whether the grades depend on nothing but each channel's mean, so that a cache need keep no more."""
 
@@ -36,6 +44,12 @@ class Network(nn.Module, ABC):
     def forward(self, image: Tensor, features: Tensor | None = None) -> Tensors:
         maps = self.trunk(image)
         return self.head(maps if features is None else {**maps, "features": features})
+
+    def _load_from_state_dict(self, state_dict: Tensors, prefix: str, *rest: Any) -> None:
+        for name, value in self.state_dict().items():
+            if name.partition(".")[0] in self.added_heads:
+                state_dict.setdefault(prefix + name, value)
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
     def turned(self, image: Tensor) -> Tensor:
         """Which of the pictures are graded as their mirror images."""
@@ -52,6 +66,14 @@ class Network(nn.Module, ABC):
         """The grade logits that this phase's loss applies to."""
         return [outputs["grade_logits"]]
 
+    def members(self) -> list["Network"]:
+        """The streams of an ensemble, each as a grader of its own."""
+        return []
+
+    def member_logits(self, outputs: Tensors) -> list[Tensor]:
+        """The grade logits of each of `members`."""
+        return []
+
 
 def class_activation(classify: Callable[[Tensor], Tensor], cells: Tensor) -> Tensor:
     """How much more each cell of a feature map speaks for disease than for none, were it the whole picture.
@@ -64,7 +86,6 @@ def class_activation(classify: Callable[[Tensor], Tensor], cells: Tensor) -> Ten
 
 
 def build_network(recipe: Recipe, grades: int) -> Network:
-    """The network in the file that the recipe names: `cnn_lstm.py` holds `CnnLstm`."""
-    module = import_module(f"{__package__}.{recipe.network}")
-    network: Network = getattr(module, recipe.network.title().replace("_", ""))(recipe, grades)
+    """A fresh network of the kind that the recipe names."""
+    network: Network = NETWORKS.find(recipe.network)(recipe, grades)
     return network

@@ -1,18 +1,43 @@
 """`capsule-ensemble`: frozen backbones, each under capsules with dynamic routing, and a fusion of the two."""
 
-from typing import Self
+import copy
+from typing import Literal, Self
 
+import pydantic
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors, class_activation
 from funduscope.training.networks.inputs import Standardise
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import Keys, TransferRecipe
 
 _CONCENTRATION = 10
 """With a mean weight of 0.6, the stochastic fusion draws from Beta(6, 4)."""
+
+
+class Capsules(Keys):
+    enabled: bool = True
+    kinds: int = Field(32, ge=1)
+    primary_size: int = Field(8, ge=2)
+    class_size: int = Field(16, ge=2)
+    routing: int = Field(3, ge=1)
+    fusion: Literal["stochastic", "dense", "fixed"] = "stochastic"
+    fusion_weight: float = Field(0.6, gt=0, lt=1)
+
+
+class CapsuleRecipe(TransferRecipe):
+    backbones: tuple[str, ...] = Field((), max_length=2)
+    pretrained: bool | tuple[str, ...] = True
+    capsules: Capsules = Capsules()
+
+    @pydantic.model_validator(mode="after")
+    def _has_a_file_for_each(self) -> Self:
+        if isinstance(self.pretrained, tuple) and len(self.pretrained) != len(self.backbones):
+            raise ValueError("pretrained must name one file for each of the backbones")
+        return self
 
 
 def squash(vectors: Tensor) -> Tensor:
@@ -39,7 +64,7 @@ def route(primary: Tensor, voting: Tensor, iterations: int) -> tuple[Tensor, Ten
 class _Stream(nn.Module):
     """From one feature map to grade logits. Capsules of one kind vote alike wherever they lie."""
 
-    def __init__(self, channels: int, recipe: Recipe, grades: int) -> None:
+    def __init__(self, channels: int, recipe: CapsuleRecipe, grades: int) -> None:
         super().__init__()
         self.settings = settings = recipe.capsules
         if settings.enabled:
@@ -81,10 +106,16 @@ class _Stream(nn.Module):
 class CapsuleEnsemble(Network):
     """With one backbone there is no fusion. With none, the capsules stand on three plain convolutions."""
 
-    def __init__(self, recipe: Recipe, grades: int) -> None:
+    Settings = CapsuleRecipe
+
+    def __init__(self, recipe: CapsuleRecipe, grades: int) -> None:
         super().__init__()
         self.settings = recipe.capsules
-        backbones = [Backbone(name, recipe.pretrained) for name in recipe.backbones]
+        weights, size = recipe.pretrained, recipe.preprocessing.size
+        backbones = [
+            Backbone(name, weights if isinstance(weights, bool) else weights[index], size=size)
+            for index, name in enumerate(recipe.backbones)
+        ]
         self.backbones = nn.ModuleList(backbones)
         layers = [
             (nn.Conv2d(*shape), nn.BatchNorm2d(shape[1]), nn.ReLU())
@@ -121,10 +152,7 @@ class CapsuleEnsemble(Network):
         if self.stem:
             return {"map_0": self.stem(image)}
         backbones = [backbone for backbone in self.backbones if isinstance(backbone, Backbone)]
-        return {
-            f"map_{index}": backbone(backbone.standardise(image))[-1]
-            for index, backbone in enumerate(backbones)
-        }
+        return {f"map_{index}": backbone.last_map(image) for index, backbone in enumerate(backbones)}
 
     def head(self, maps: Tensors) -> Tensors:
         with torch.autocast(maps["map_0"].device.type, enabled=False):
@@ -168,3 +196,15 @@ class CapsuleEnsemble(Network):
             if self.phase
             else [outputs[f"logits_{index}"] for index in range(len(self.streams))]
         )
+
+    def members(self) -> list[Network]:
+        return [self._alone(index) for index in range(2)] if len(self.streams) == 2 else []
+
+    def member_logits(self, outputs: Tensors) -> list[Tensor]:
+        return [outputs["logits_0"], outputs["logits_1"]] if len(self.streams) == 2 else []
+
+    def _alone(self, index: int) -> Network:
+        alone = copy.deepcopy(self)
+        del alone.backbones[1 - index], alone.streams[1 - index]
+        alone.fusion = None
+        return alone

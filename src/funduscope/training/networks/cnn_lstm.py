@@ -3,16 +3,23 @@
 from collections.abc import Iterable
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from funduscope.errors import RecipeError
 from funduscope.imaging.features import COUNT
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors, class_activation
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import BackboneRecipe, Weight
 
 STEPS = 4
+
+
+class CnnLstmRecipe(BackboneRecipe):
+    reads_features = True
+
+    head_width: int = Field(128, ge=0)
+    edema_weight: Weight = 0
 
 
 def _squeezed(features: Tensor) -> Tensor:
@@ -23,15 +30,14 @@ def _squeezed(features: Tensor) -> Tensor:
 class CnnLstm(Network):
     """With ResNet-50, 2,048 + 36 features make 4 steps of 521."""
 
+    Settings = CnnLstmRecipe
     pools = True
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, recipe: Recipe, grades: int) -> None:
+    def __init__(self, recipe: CnnLstmRecipe, grades: int) -> None:
         super().__init__()
-        if not recipe.preprocessing.features:
-            raise RecipeError("This network needs preprocessing.features = 1.")
-        self.backbone = Backbone(recipe.backbone, recipe.pretrained)
+        self.backbone = Backbone.of(recipe)
         self.step_size = -(-(self.backbone.channels[-1] + COUNT) // STEPS)
         width = recipe.head_width or 128
         self.register_buffer("centre", torch.zeros(COUNT))
@@ -45,7 +51,7 @@ class CnnLstm(Network):
         self.centre, self.spread = features.mean(0), features.std(0) + 1e-3
 
     def trunk(self, image: Tensor) -> Tensors:
-        return {"map": self.backbone(self.backbone.standardise(image))[-1]}
+        return {"map": self.backbone.last_map(image)}
 
     def _remember(self, features: Tensor) -> Tensor:
         sequence = functional.pad(features, (0, STEPS * self.step_size - int(features.shape[1]))).view(

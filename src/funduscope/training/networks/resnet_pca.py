@@ -4,12 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from funduscope.training.networks.backbone import ALL_STAGES
 from funduscope.training.networks.base import Tensors
-from funduscope.training.networks.plain import Plain
-from funduscope.training.recipe import Recipe
+from funduscope.training.networks.plain import Plain, PlainRecipe
+from funduscope.training.networks.stages import ALL_STAGES
+
+
+class ResnetPcaRecipe(PlainRecipe):
+    pca_variance: float = Field(0.95, gt=0, lt=1)
 
 
 def principal_components(batches: Iterable[Tensor], variance: float) -> tuple[Tensor, Tensor]:
@@ -44,9 +48,10 @@ class _Projected(nn.Module):
 
 
 class ResnetPca(Plain):
+    Settings = ResnetPcaRecipe
     phases = (0.6, 0.4)
 
-    def __init__(self, recipe: Recipe, grades: int) -> None:
+    def __init__(self, recipe: ResnetPcaRecipe, grades: int) -> None:
         super().__init__(recipe, grades)
         self.variance, self.grades = recipe.pca_variance, grades
 

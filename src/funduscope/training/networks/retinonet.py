@@ -3,14 +3,20 @@
 from collections.abc import Sequence
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors, class_activation
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import BackboneRecipe, Weight
 
 _LEVELS = ("low", "mid", "high")
+
+
+class RetinonetRecipe(BackboneRecipe):
+    head_width: int = Field(128, ge=0)
+    box_weight: Weight = 0
 
 
 class Pyramid(nn.Module):
@@ -28,14 +34,22 @@ class Pyramid(nn.Module):
 
 
 class Retinonet(Network):
-    def __init__(self, recipe: Recipe, grades: int) -> None:
+    """With `box_weight`, each cell of the finest level also says whether a lesion's centre lies in it."""
+
+    Settings = RetinonetRecipe
+    added_heads = ("box_scores",)
+
+    def __init__(self, recipe: RetinonetRecipe, grades: int) -> None:
         super().__init__()
         width = recipe.head_width or 128
-        self.backbone = Backbone(recipe.backbone, recipe.pretrained, levels=len(_LEVELS))
+        self.backbone = Backbone.of(recipe, levels=len(_LEVELS))
         self.pyramid = Pyramid(self.backbone.channels, width)
         self.norms = nn.ModuleList(nn.Sequential(nn.BatchNorm2d(width), nn.ReLU()) for _ in _LEVELS)
         self.classify = nn.Sequential(nn.Dropout(recipe.dropout), nn.Linear(len(_LEVELS) * width, grades))
         self.boxes = nn.Conv2d(width, 4, 3, padding=1) if recipe.box_weight else None
+        self.box_scores = nn.Conv2d(width, 1, 3, padding=1) if recipe.box_weight else None
+        if self.box_scores:
+            self.box_scores.get_parameter("bias").data.fill_(-4)  # few cells hold a lesion
 
     def trunk(self, image: Tensor) -> Tensors:
         return dict(zip(_LEVELS, self.backbone(self.backbone.standardise(image)), strict=True))
@@ -44,8 +58,8 @@ class Retinonet(Network):
         pyramid = self.pyramid([maps[name] for name in _LEVELS])
         levels = [norm(level) for norm, level in zip(self.norms, pyramid, strict=True)]
         outputs = {"grade_logits": self.classify(torch.cat([level.mean((2, 3)) for level in levels], 1))}
-        if self.boxes:
-            outputs["boxes"] = self.boxes(levels[0])
+        if self.boxes and self.box_scores:
+            outputs |= {"boxes": self.boxes(levels[0]), "box_scores": self.box_scores(levels[0])[:, 0]}
         if not self.training:
             stacked = torch.cat([functional.interpolate(level, levels[0].shape[2:]) for level in levels], 1)
             outputs["evidence"] = class_activation(self.classify, stacked)

@@ -1,6 +1,10 @@
 """The bundled grader: flattened illumination, a small backbone, and pooling that notices one lesion."""
 
+from typing import Self
+
+import pydantic
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -8,7 +12,27 @@ from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
 from funduscope.training.networks.inputs import FlattenIllumination
-from funduscope.training.recipe import Recipe
+from funduscope.training.networks.stages import ALL_STAGES
+from funduscope.training.recipe import BackboneRecipe, Weight
+
+
+class ScreeningRecipe(BackboneRecipe):
+    drop_path: float = Field(0, ge=0, lt=1)
+    mirror: bool = False
+    canonical: bool = False
+    edema_weight: Weight = 0
+    other_weight: Weight = 0
+    teachers: tuple[str, ...] = ()
+    blend: float = Field(0, ge=0, le=0.5)
+
+    @pydantic.model_validator(mode="after")
+    def _fits_the_network(self) -> Self:
+        sizes = [self.preprocessing.size, *(stage.size for stage in self.ramp)]
+        if any(size % FlattenIllumination.CELLS for size in sizes):
+            raise ValueError("this network takes picture sizes that are multiples of 32")
+        if self.teachers and (self.preprocessing.steps or self.frozen_stages == ALL_STAGES):
+            raise ValueError("teachers go with no preprocessing.steps, and with frozen_stages below 5")
+        return self
 
 
 def _mirrored(pictures: Tensor, which: Tensor) -> Tensor:
@@ -29,10 +53,13 @@ def _mirrored_images(image: Tensor, which: Tensor) -> Tensor:
 class Screening(Network):
     """The mean of a feature map counts lesions, and its maximum sees a single one."""
 
-    def __init__(self, recipe: Recipe, grades: int) -> None:
+    Settings = ScreeningRecipe
+    added_heads = ("other",)
+
+    def __init__(self, recipe: ScreeningRecipe, grades: int) -> None:
         super().__init__()
         self.flatten, self.mirror, self.canonical = FlattenIllumination(), recipe.mirror, recipe.canonical
-        self.backbone = Backbone(recipe.backbone, recipe.pretrained, drop_path=recipe.drop_path)
+        self.backbone = Backbone.of(recipe, drop_path=recipe.drop_path)
         width = 2 * self.backbone.channels[-1]
         self.norm = nn.BatchNorm1d(width, affine=False, eps=1e-2)
         self.dropout = nn.Dropout(recipe.dropout)

@@ -1,23 +1,62 @@
 """From a recipe and its data to the task that the loop runs."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from funduscope.inference.model_file import ModelFile, photo_key
+import torch
+
+from funduscope.domain.scales import OTHER_FINDINGS
+from funduscope.errors import RecipeError
+from funduscope.inference.model_file import photo_key
 from funduscope.training.data.gather import Data
+from funduscope.training.data.labels import EDEMA_RISKS
+from funduscope.training.export.model import Grader
+from funduscope.training.networks.screening import ScreeningRecipe
 from funduscope.training.recipe import Recipe
 from funduscope.training.tasks.distillation import DistillingTask
 from funduscope.training.tasks.grading import GradingTask
 from funduscope.training.weights import starting_network, trained_network
 
+_INHERITED = {"edema_logits", "other_logits"}
 
-def grading_task(recipe: Recipe, data: Data) -> tuple[GradingTask, list[ModelFile]]:
-    """The task, and the models that it learns from: the one it starts from, and its teachers."""
-    teachers = [trained_network(Path(folder)) for folder in recipe.teachers]
-    network, parent = starting_network(recipe, data.grades)
+
+def grading_task(recipe: Recipe, data: Data) -> tuple[GradingTask, Grader]:
+    """The task, and the grader that it will train. One that could not end in a model file is refused."""
+    teachers = [trained_network(Path(folder)) for folder in recipe.teacher_runs]
+    network, recipe, parent = starting_network(recipe, data.scale)
     sources = [model for model in (parent, *(model for _, model in teachers)) if model]
-    given = network, recipe, data.grades, data.photos
-    task = DistillingTask(*given, teachers) if teachers else GradingTask(*given)
-    task.gives_edema |= bool(parent and "edema_logits" in parent.card.outputs)
-    seen = set().union(*(model.trained_on() for model in sources))
-    task.val = [photo for photo in task.val if photo_key(photo.digest) not in seen] or task.val
-    return task, sources
+    data = _without_seen_val(data, {key for model in sources for key in model.trained_on()})
+    task = (
+        DistillingTask(network, recipe, data.photos, teachers)
+        if teachers and isinstance(recipe, ScreeningRecipe)
+        else GradingTask(network, recipe, data.photos)
+    )
+    inherited = _INHERITED & set(parent.card.outputs if parent else ())
+    outputs = ["grade_logits", *sorted((task.outputs | inherited) - {"grade_logits"}), "evidence"]
+    _check(task, outputs, data.grades)
+    return task, Grader(network, recipe, data, task.train, outputs, sources)
+
+
+def _without_seen_val(data: Data, seen: set[bytes]) -> Data:
+    photos = [
+        photo for photo in data.photos if photo.example.split != "val" or photo_key(photo.digest) not in seen
+    ]
+    unseen = replace(data, photos=photos, duplicates=[])
+    return unseen if unseen.graded("val") else data
+
+
+def _check(task: GradingTask, outputs: list[str], grades: int) -> None:
+    name = task.recipe.network
+    if task.recipe.ramp and any(backbone.fixed_size for backbone in task.backbones()):
+        raise RecipeError("This backbone takes one size of picture, so it cannot ramp; set ramp=[].")
+    inputs = [torch.from_numpy(array)[None] for array in task.val[0].inputs().values()]
+    with torch.no_grad():
+        found = task.network.eval()(*inputs)
+    if missing := [output for output in outputs if output not in found]:
+        raise RecipeError(f"The network {name} has no output {missing[0]!r}, which its model file needs.")
+    widths = {"grade_logits": grades, "edema_logits": EDEMA_RISKS, "other_logits": len(OTHER_FINDINGS)}
+    for output in widths.keys() & outputs:
+        if found[output].shape != (1, widths[output]):
+            raise RecipeError(f"The {output} of the network {name} must be N x {widths[output]}.")
+    if found["evidence"].ndim != 3:
+        raise RecipeError(f"The evidence of the network {name} must be N x height x width.")

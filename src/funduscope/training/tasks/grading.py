@@ -7,44 +7,85 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from funduscope.domain.scales import REFERABLE_GRADE
-from funduscope.evaluation.metrics import accuracy, auc, confusion, qwk
+from funduscope.datasets.dataset import Example
+from funduscope.domain.scales import first_referable, grade_names
+from funduscope.errors import RecipeError
 from funduscope.progress import Progress
-from funduscope.training.augment.gpu_moves import move_batch
-from funduscope.training.augment.pasting import Stamps
+from funduscope.training.augment.batch import augment_batch
 from funduscope.training.data.batches import Photos
 from funduscope.training.data.cache import Cached, cache_folder
+from funduscope.training.data.labels import EDEMA_RISKS, edema_prior, possible_edema, set_priors
 from funduscope.training.data.sampling import chances, draw
 from funduscope.training.data.trunk_cache import TrunkCache, TrunkOutputs
 from funduscope.training.loop import History, Task, fit
-from funduscope.training.networks.backbone import ALL_STAGES, Backbone
+from funduscope.training.losses import Loss, range_loss
+from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
-from funduscope.training.recipe import Recipe
-from funduscope.training.tasks.losses import box_loss, focal_loss, ordinal_loss
+from funduscope.training.networks.stages import ALL_STAGES
+from funduscope.training.recipe import Recipe, TransferRecipe
+from funduscope.training.registries import LOSSES, NETWORKS
+from funduscope.training.tasks.boxes import box_loss
+from funduscope.training.tasks.losses import known_binary_loss
+from funduscope.training.tasks.scoring import epoch_figures
+
+
+def learnt_outputs(recipe: Recipe, examples: Sequence[Example]) -> set[str]:
+    """With no eye that has edema to learn from, a network would learn that there is none. So for the rest."""
+    learnt = {"grade_logits"}
+    if recipe.weight_of("edema") and any((one.possible_edema or (0, 0))[0] for one in examples):
+        learnt.add("edema_logits")
+    if recipe.weight_of("other") and any(any(one.other.values()) for one in examples):
+        learnt.add("other_logits")
+    if recipe.weight_of("box") and any(one.masks for one in examples):
+        learnt |= {"boxes", "box_scores"}
+    return learnt
 
 
 class GradingTask(Task):
+    """A network learns from the `train` split of `photos`, and is scored on the graded ones of `val`."""
+
     network: Network
 
-    def __init__(self, network: Network, recipe: Recipe, grades: int, photos: Sequence[Cached]) -> None:
-        self.network, self.recipe, self.grades = network, recipe, grades
-        self.train = [photo for photo in photos if photo.example.split == "train"]
+    def __init__(self, network: Network, recipe: Recipe, photos: Sequence[Cached]) -> None:
+        self.network, self.recipe, self.scale = network, recipe, photos[0].example.scale
+        self.loss: Loss = LOSSES.find(recipe.loss)(**recipe.model_extra or {})
+        train = [photo for photo in photos if photo.example.split == "train"]
+        self.learnt = learnt_outputs(recipe, [photo.example for photo in train])
+        if recipe.weight_of("box") and "boxes" not in self.learnt:
+            raise RecipeError("box_weight needs marked lesions; add IDRiD's 'A. Segmentation' as a set.")
+        self.train = [photo for photo in train if self.teaches(photo.example)]
         self.val = [
             photo for photo in photos if photo.example.split == "val" and photo.example.grade is not None
         ]
         self.trunk_cache: TrunkCache | None = None
-        self.moves_batches = torch.cuda.is_available()
-        self.stamps = Stamps(self.train) if recipe.pasting else None
-        # With no eye that has edema to learn from, a network would learn that there is none.
-        self.knows_edema = recipe.edema_weight > 0 and any(photo.example.edema for photo in self.train)
-        self.gives_edema = self.knows_edema
-        known = [photo.example.grade for photo in self.train if photo.example.grade is not None]
-        counts = torch.bincount(torch.tensor(known), minlength=grades)
-        self.weights = (
-            len(known) / (counts.count_nonzero() * counts.clamp(min=1)) if recipe.class_weights else None
+        examples, grades = [photo.example for photo in self.train], len(grade_names(self.scale))
+        self.class_weights = torch.ones(grades)
+        if recipe.class_weights:
+            counts = torch.tensor([one.grade for one in examples if one.grade is not None]).bincount(
+                minlength=grades
+            )
+            self.class_weights = counts.sum() / (counts.count_nonzero() * counts.clamp(min=1))
+        self.priors = {one.dataset: np.zeros(grades + EDEMA_RISKS) for one in examples}
+        if recipe.set_priors:
+            drawn = chances(self.train, recipe, recipe.preprocessing.size)
+            for name, prior in set_priors(examples, drawn).items():
+                self.priors[name] = np.concatenate([prior, edema_prior(prior, first_referable(self.scale))])
+
+    @property
+    def outputs(self) -> set[str]:
+        """Those that this task gives a meaning."""
+        return self.learnt
+
+    def teaches(self, example: Example) -> bool:
+        """Whether a training photo has a label for any output that is learnt."""
+        return bool(
+            example.possible_grades
+            or ("edema_logits" in self.learnt and possible_edema(example))
+            or ("other_logits" in self.learnt and example.other)
+            or ("boxes" in self.learnt and example.masks)
         )
 
     def _plain(self, photos: Sequence[Cached], size: int) -> Dataset[Any]:
@@ -53,35 +94,51 @@ class GradingTask(Task):
         return Photos(photos, size)
 
     def validation_data(self, epoch: int) -> Dataset[Any]:
-        return self._plain(self.val, self.recipe.stage(epoch)[0])
+        return self._plain(self.val, self.recipe.size_in(epoch))
 
     def training_data(self, epoch: int) -> Dataset[Any]:
         recipe, seed = self.recipe, (self.recipe.seed, self.network.phase, epoch)
-        size, random = recipe.stage(epoch)[0], np.random.default_rng(seed)
+        size, random = recipe.size_in(epoch), np.random.default_rng(seed)
         drawn = draw(chances(self.train, recipe, size), recipe.epoch_length(len(self.train)), random)
         photos = [self.train[index] for index in drawn]
-        if self.trunk_cache:
+        if self.trunk_cache and isinstance(recipe, TransferRecipe):
             views = random.integers(recipe.frozen_views, size=len(photos)).tolist()
             return TrunkOutputs(self.trunk_cache, list(zip(photos, views, strict=True)))
-        return Photos(
-            photos,
-            size,
-            recipe.augment,
-            seed,
-            recipe.box_weight > 0,
-            self.stamps,
-            recipe.pasting,
-            self.moves_batches,
-        )
+        return Photos(photos, size, recipe.augment, seed, lesions="boxes" in self.learnt)
+
+    def backbones(self) -> list[Backbone]:
+        return [part for part in self.network.modules() if isinstance(part, Backbone)]
 
     def begin_epoch(self, epoch: int) -> None:
-        for part in self.network.modules():
-            if isinstance(part, Backbone):
-                part.freeze(self.network.frozen_stages(self.recipe.stage(epoch)[1]))
+        if isinstance(self.recipe, TransferRecipe):
+            for backbone in self.backbones():
+                backbone.freeze(self.network.frozen_stages(self.recipe.frozen_in(epoch)))
 
-    def finish_batch(self, batch: Tensors) -> Tensors:
+    def rates(self) -> dict[nn.Parameter, float]:
+        """A backbone's last block learns at the recipe's rate, and each earlier one by `layer_decay` less."""
+        recipe = self.recipe
+        weights = [
+            weight
+            for name, weight in self.network.named_parameters()
+            if recipe.weight_of("other") or not name.startswith("other.")
+        ]
+        if not isinstance(recipe, TransferRecipe):
+            return dict.fromkeys(weights, 1.0)
+        rates = dict.fromkeys(
+            weights, (recipe.head_learning_rate or recipe.learning_rate) / recipe.learning_rate
+        )
+        for backbone in self.backbones():
+            for depth, block in enumerate(reversed(backbone.blocks)):
+                rates |= dict.fromkeys(block.weights(), recipe.layer_decay**depth)
+        return rates
+
+    def finish_batch(self, batch: dict[str, Any]) -> Tensors:
+        sets = batch.pop("set")
+        if self.network.training:
+            priors = np.array([self.priors[name] for name in sets], np.float32)
+            batch["priors"] = torch.from_numpy(priors).to(batch["grades"].device)
         if "affine" in batch:
-            batch["image"] = move_batch(batch["image"], batch.pop("affine"), batch.pop("cut"))
+            batch["image"] = augment_batch(batch["image"], batch.pop("affine"), self.recipe.augment)
         return {key: value.float() if value.dtype == torch.half else value for key, value in batch.items()}
 
     def step(self, batch: Tensors) -> tuple[Tensor, Tensors]:
@@ -91,59 +148,83 @@ class GradingTask(Task):
 
     def judge(self, outputs: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
         """The loss of a network's outputs against the batch's labels, and what `score` needs."""
-        recipe, grade = self.recipe, batch["grade"]
-        weights = None if self.weights is None else self.weights.to(grade.device)
-        terms = [
-            focal_loss(logits, grade, recipe.focal_gamma, weights)
-            + recipe.ordinal_weight * ordinal_loss(logits, grade)
-            for logits in self.network.trained_logits(outputs)
-        ]
-        if "edema_logits" in outputs and self.knows_edema:
-            terms.append(recipe.edema_weight * focal_loss(outputs["edema_logits"], batch["edema"]))
-        if "boxes" in outputs and "boxes" in batch:
-            terms.append(recipe.box_weight * box_loss(outputs["boxes"], batch["boxes"]))
-        probabilities = torch.stack(self.network.trained_logits(outputs)).float().softmax(2).mean(0)
-        return torch.stack(terms).sum(), {"grade": grade, "probabilities": probabilities}
+        recipe, possible = self.recipe, batch["grades"]
+        grade_prior, edema = (
+            batch["priors"].split([possible.shape[1], EDEMA_RISKS], 1) if "priors" in batch else (0, 0)
+        )
+        weights = (possible * self.class_weights.to(possible.device)).sum(1) / possible.sum(1)
+        weights = weights * ~possible.all(1)
+        trained = self.network.trained_logits(outputs)
+        terms = [(weights * self.loss(logits.float() + grade_prior, possible)).mean() for logits in trained]
+        if "edema_logits" in self.learnt:
+            surprise = range_loss(outputs["edema_logits"] + edema, batch["edema"])
+            terms.append(recipe.weight_of("edema") * surprise.mean())
+        if "other_logits" in self.learnt:
+            surprise = known_binary_loss(outputs["other_logits"], batch["other"]).sum(1)
+            terms.append(recipe.weight_of("other") * surprise.mean())
+        if "lesions" in batch:
+            terms.append(recipe.weight_of("box") * box_loss(outputs, batch["lesions"], batch["marked"]))
+        seen = {"grades": possible, "chances": torch.stack(trained).float().softmax(2).mean(0)}
+        if members := self.network.member_logits(outputs):
+            seen["member_logits"] = torch.stack(members, 1).float()
+        return torch.stack(terms).sum(), seen
 
     def score(self, seen: Tensors) -> dict[str, float]:
-        truth, probabilities = (seen[key][seen["grade"] >= 0].numpy() for key in ("grade", "probabilities"))
-        ordinal = self.recipe.grade_rule == "cuts"
-        guess = (
-            (probabilities @ np.arange(self.grades)).round().astype(int)
-            if ordinal
-            else probabilities.argmax(1)
-        )
-        matrix = confusion(truth, guess, self.grades)
-        return {
-            "qwk": float(np.nan_to_num(qwk(matrix))),
-            "accuracy": accuracy(matrix),
-            "auc": auc(truth >= REFERABLE_GRADE, probabilities[:, REFERABLE_GRADE:].sum(1)),
-        }
+        exact = seen["grades"].sum(1) == 1
+        possible = seen["grades"][exact]
+
+        def figures(chances: Tensor) -> dict[str, float]:
+            truth, cuts = possible.int().argmax(1).numpy(), self.recipe.grade_rule == "cuts"
+            return epoch_figures(truth, chances.numpy(), first_referable(self.scale), cuts)
+
+        found = figures(seen["chances"][exact])
+        for number, logits in enumerate(
+            seen["member_logits"][exact].unbind(1) if "member_logits" in seen else (), 1
+        ):
+            own = figures(logits.softmax(1)) | {"loss": float(self.loss(logits, possible).mean())}
+            found |= {f"{name}_stream_{number}": own[name] for name in ("loss", "qwk", "accuracy")}
+        return found
+
+    def fitness(self, figures: dict[str, float]) -> float:
+        value = float(np.nan_to_num(figures[self.recipe.select]))
+        return -value if self.recipe.select == "loss" else value
 
     def fit_phases(self, folder: Path, progress: Progress) -> History:
         """Run each of the network's phases through the loop."""
         recipe, network = self.recipe, self.network
         history: History = []
-        untouched = True
+        # Other runs may share a trunk that is Funduscope's own and has never been trained here.
+        shared = recipe.network in NETWORKS.built_in
+        folder.mkdir(parents=True, exist_ok=True)
         for phase, share in enumerate(network.phases):
             network.phase = phase
-            untouched &= (
-                frozen := network.frozen_stages(recipe.frozen_stages) == ALL_STAGES and not recipe.ramp
-            )
-            folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=folder) as scratch:  # for a trunk that no other run shares
-                self.trunk_cache = None
-                if frozen and not recipe.box_weight:
-                    self.trunk_cache = TrunkCache(
-                        network, recipe, cache_folder() if untouched else Path(scratch)
-                    )
-                    self.trunk_cache.fill(network, self.train, recipe.frozen_views)
-                    self.trunk_cache.fill(network, self.val, 1)
+            with TemporaryDirectory(dir=folder) as scratch:
+                trunk_seconds = self._cache_trunk(cache_folder() if shared else Path(scratch))
+                shared = shared and self.trunk_cache is not None
                 items = DataLoader(self._plain(self.train, recipe.preprocessing.size), 64)
-                network.begin_phase(map(self.finish_batch, items))
+                network.eval().begin_phase(map(self.finish_batch, items))
                 schedule = recipe.model_copy(update={"epochs": max(1, round(share * recipe.epochs))})
-                rows = fit(self, schedule, folder / f"phase-{network.phase + 1}", progress)
-            history += [
-                row | {"epoch": len(history) + row["epoch"], "phase": network.phase + 1} for row in rows
-            ]
+                rows = fit(self, schedule, folder / f"phase-{phase + 1}", progress)
+            if self.trunk_cache:
+                rows[0]["trunk_seconds"] = trunk_seconds
+            history += [row | {"epoch": len(history) + row["epoch"], "phase": phase + 1} for row in rows]
         return history
+
+    def _cache_trunk(self, parent: Path) -> float:
+        """If the trunk has nothing to learn in this phase, run it once for all. Returns what that costs."""
+        recipe, network = self.recipe, self.network
+        self.trunk_cache = None
+        if not isinstance(recipe, TransferRecipe) or recipe.ramp or "boxes" in self.learnt:
+            return 0
+        if network.frozen_stages(recipe.frozen_stages) < ALL_STAGES:
+            return 0
+        self.begin_epoch(0)
+        maps = network.eval().trunk(torch.from_numpy(self.train[0].inputs()["image"])[None])
+        if any(cells.requires_grad for cells in maps.values()):
+            return 0
+        # A user's network may inherit `pools` and yet have a head that looks at every cell.
+        self.trunk_cache = TrunkCache(
+            network, recipe, parent, network.pools and recipe.network in NETWORKS.built_in
+        )
+        views = [(photo, view) for photo in self.train for view in range(recipe.frozen_views)]
+        return self.trunk_cache.fill(views + [(photo, 0) for photo in self.val])

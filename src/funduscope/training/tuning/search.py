@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -14,13 +15,20 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy import URL
 
 from funduscope.training.recipe import Range
-from funduscope.training.tuning.swarm import SwarmSampler
+from funduscope.training.tuning.swarm import Swarm, SwarmSampler
 
-Method: TypeAlias = Literal["pso", "ga", "tpe", "grid"]
+Method: TypeAlias = Literal["pso", "ga", "tpe", "grid", "sweep"]
 
 
-def population(trials: int) -> int:
-    return max(2, min(10, trials // 2))
+@dataclass(frozen=True)
+class Plan:
+    """How to search."""
+
+    method: Method
+    trials: int = 20
+    population: int | None = None
+    """Particles, individuals, or TPE's random first trials. By default 10, or half the trials if fewer."""
+    swarm: Swarm = field(default_factory=Swarm)
 
 
 def _distribution(allowed: Range) -> BaseDistribution:
@@ -31,21 +39,28 @@ def _distribution(allowed: Range) -> BaseDistribution:
     return FloatDistribution(allowed.low, allowed.high, allowed.log)
 
 
+def _points(allowed: Range) -> list[Any]:
+    """The choices, or a range's ends and middle."""
+    middle = (allowed.low * allowed.high) ** 0.5 if allowed.log else (allowed.low + allowed.high) / 2
+    whole = isinstance(_distribution(allowed), IntDistribution)
+    return list(
+        allowed.choices or dict.fromkeys([allowed.low, round(middle) if whole else middle, allowed.high])
+    )
+
+
 def grid(ranges: Mapping[str, Range]) -> list[dict[str, Any]]:
-    """Every combination of the choices, or of a range's ends and middle. Shuffled, so that a part is fair."""
-
-    def points(allowed: Range) -> list[Any]:
-        middle = (allowed.low * allowed.high) ** 0.5 if allowed.log else (allowed.low + allowed.high) / 2
-        whole = isinstance(_distribution(allowed), IntDistribution)
-        return list(
-            allowed.choices or dict.fromkeys([allowed.low, round(middle) if whole else middle, allowed.high])
-        )
-
+    """Every combination. They are shuffled, so that a part is fair."""
     combinations = [
-        dict(zip(ranges, values, strict=True)) for values in itertools.product(*map(points, ranges.values()))
+        dict(zip(ranges, values, strict=True)) for values in itertools.product(*map(_points, ranges.values()))
     ]
     random.Random(0).shuffle(combinations)
     return combinations
+
+
+def sweep(ranges: Mapping[str, Range], start: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The settings `start`, and then one factor changed at a time."""
+    changes = [{key: value} for key in ranges for value in _points(ranges[key]) if value != start[key]]
+    return [{**start, **change} for change in ({}, *changes)]
 
 
 class Search:
@@ -55,13 +70,19 @@ class Search:
     """
 
     def __init__(
-        self, folder: Path, method: Method, ranges: Mapping[str, Range], trials: int, seed: int
+        self, folder: Path, plan: Plan, ranges: Mapping[str, Range], start: Mapping[str, Any], seed: int
     ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.folder, self.method, self.seed = folder, method, seed
+        self.folder, self.method, self.swarm, self.seed = folder, plan.method, plan.swarm, seed
         self.space = {name: _distribution(allowed) for name, allowed in ranges.items()}
-        self.grid = grid(ranges) if method == "grid" else []
-        self.trials = min(trials, len(self.grid)) if self.grid else trials
+        self.listed = grid(ranges) if plan.method == "grid" else []
+        if plan.method == "sweep":  # its start may lie outside the ranges
+            self.listed = sweep(ranges, start)
+            self.space = {
+                name: CategoricalDistribution(list(dict.fromkeys(trial[name] for trial in self.listed)))
+                for name in ranges
+            }
+        self.trials = min(plan.trials, len(self.listed)) if self.listed else plan.trials
         self.lock = FileLock(folder / ".search.lock")
         with self.lock:
             address = URL.create("sqlite", database=str(folder / "trials.sqlite")).render_as_string()
@@ -69,14 +90,14 @@ class Search:
                 storage=address, study_name="search", direction="maximize", load_if_exists=True
             )
             if "population" not in self.study.user_attrs:  # it must not change when more trials are asked for
-                self.study.set_user_attr("population", population(trials))
+                self.study.set_user_attr("population", plan.population or max(2, min(10, plan.trials // 2)))
         self.population: int = self.study.user_attrs["population"]
 
     def _sampler(self, number: int) -> BaseSampler:
         """Seeded by the trial, so that processes and resumed searches never repeat a draw."""
         seed = (self.seed * 100_003 + number) % 2**32
         if self.method == "pso":
-            return SwarmSampler(self.space, self.population, self.seed)
+            return SwarmSampler(self.space, self.population, self.seed, self.swarm)
         if self.method == "ga":  # with one objective, NSGA-II is an elitist genetic algorithm
             return NSGAIISampler(population_size=self.population, seed=seed)
         return (
@@ -97,8 +118,8 @@ class Search:
             )
             if number >= self.trials:
                 return None
-            if self.grid:
-                self.study.enqueue_trial(self.grid[number], skip_if_exists=True)
+            if self.listed:
+                self.study.enqueue_trial(self.listed[number], skip_if_exists=True)
             self.study.sampler = self._sampler(number)
             number = self.study.ask(self.space).number
             return self.study.trials[number], self._hold(number)
@@ -107,6 +128,14 @@ class Search:
         lock = FileLock(self.folder / f".trial-{number}.lock")
         lock.acquire(timeout=0)
         return lock
+
+    def note(self, number: int, figures: Mapping[str, float]) -> None:
+        """Keep a trial's figures beside its fitness."""
+        with self.lock:
+            self.study.set_user_attr(f"figures {number}", dict(figures))
+
+    def noted(self, number: int) -> dict[str, float]:
+        return dict(self.study.user_attrs.get(f"figures {number}", {}))
 
     def run(self, fitness: Callable[[int, dict[str, Any]], float | None]) -> None:
         """Run trials until none is left. `fitness` takes a trial's number and settings; None is a failure."""

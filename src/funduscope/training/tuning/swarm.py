@@ -1,6 +1,7 @@
 """Particle swarm optimisation as an Optuna sampler."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,15 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import RandomSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
+
+
+@dataclass(frozen=True)
+class Swarm:
+    """The constants of `SwarmSampler`'s formula."""
+
+    inertia: float = 0.7
+    cognitive: float = 1.5
+    social: float = 1.5
 
 
 def _to_unit(value: Any, space: BaseDistribution) -> float:
@@ -38,18 +48,9 @@ class SwarmSampler(RandomSampler):
     in the study: a search can be resumed, or shared by processes.
     """
 
-    def __init__(
-        self,
-        space: dict[str, BaseDistribution],
-        population: int,
-        seed: int,
-        inertia: float = 0.7,
-        cognitive: float = 1.5,
-        social: float = 1.5,
-    ) -> None:
+    def __init__(self, space: dict[str, BaseDistribution], population: int, seed: int, swarm: Swarm) -> None:
         super().__init__(seed)
-        self.space, self.population, self.seed = space, population, seed
-        self.inertia, self.cognitive, self.social = inertia, cognitive, social
+        self.space, self.population, self.seed, self.swarm = space, population, seed, swarm
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return self.space
@@ -76,9 +77,11 @@ class SwarmSampler(RandomSampler):
         if own:
             here = position(own[-1])
             velocity = here - position(own[-2]) if len(own) > 1 else (place - here) / 2
-            pulls = self.cognitive * (best(own) - here), self.social * (best(done) - here)
+            pulls = self.swarm.cognitive * (best(own) - here), self.swarm.social * (best(done) - here)
             place = np.clip(
-                here + self.inertia * velocity + sum(random.random(len(here)) * pull for pull in pulls), 0, 1
+                here + self.swarm.inertia * velocity + sum(random.random(len(here)) * pull for pull in pulls),
+                0,
+                1,
             )
         return {
             name: _from_unit(float(unit), space)

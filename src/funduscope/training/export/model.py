@@ -1,0 +1,130 @@
+"""From a trained network to a model file. The gate and the maps are the bundled model's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from funduscope.domain.scales import OtherFinding
+from funduscope.inference.card import FORMAT, Calibration, Card, Sign, Thresholds, TrainingSet
+from funduscope.inference.model_file import (
+    CALIBRATED_ON,
+    GATE,
+    GRADER,
+    MAPS,
+    TRAINED_ON,
+    WEIGHTS,
+    ModelFile,
+    photo_key,
+)
+from funduscope.training.data.cache import Cached
+from funduscope.training.data.gather import Data
+from funduscope.training.export.calibration import Logits, raw_outputs, rows_of
+from funduscope.training.export.graph import export
+from funduscope.training.export.signs import fit_signs
+from funduscope.training.export.thresholds import calibrate, routine_below, with_routine_below
+from funduscope.training.networks.base import Network
+from funduscope.training.recipe import Recipe
+from funduscope.training.weights import half_precision_weights
+
+_CHECKED_PHOTOS = 6
+
+
+@dataclass(frozen=True)
+class Grader:
+    """A network, and all that its model file must know of how it is trained."""
+
+    network: Network
+    recipe: Recipe
+    data: Data
+    trained_on: Sequence[Cached]
+    outputs: Sequence[str]
+    """Those to export: `evidence`, and the others that are trained, here or in a source."""
+    sources: Sequence[ModelFile] = ()
+    """The model that it starts from, and its teachers."""
+
+
+def as_model(grader: Grader) -> ModelFile:
+    """Export a trained grader, and calibrate it on its data's `val`."""
+    network, recipe, data = grader.network, grader.recipe, grader.data
+    val = [
+        photo
+        for photo in data.photos
+        if photo.example.split == "val"
+        and (photo.example.grade is not None or (photo.example.other and "other_logits" in grader.outputs))
+    ]
+    samples = [photo.inputs() for photo in val[:: max(1, len(val) // _CHECKED_PHOTOS)]]
+    graph = export(network, samples, grader.outputs)
+    logits = raw_outputs(graph, (photo.inputs() for photo in val))
+    calibration, thresholds = _calibrated(logits, val, recipe)
+    bundled = ModelFile.open()
+    card = Card(
+        format=FORMAT,
+        name=recipe.name,
+        version=recipe.version,
+        scale=data.scale,
+        preprocessing=recipe.preprocessing,
+        inputs=tuple(samples[0]),
+        outputs=tuple(grader.outputs),
+        extras=("train",) if recipe.preprocessing.features else (),
+        calibration=calibration,
+        thresholds=thresholds,
+        other_findings=_signs(logits, val),
+        gate=bundled.card.gate,
+        maps=bundled.card.maps,
+        training_sets=_training_sets(grader),
+        recipe=recipe_for_card(recipe),
+    )
+    trained_on = _keys(grader.trained_on).union(*(model.trained_on() for model in grader.sources))
+    members = {member: content for member, content in bundled.members.items() if member in (GATE, MAPS)}
+    members |= {
+        GRADER: graph,
+        TRAINED_ON: b"".join(sorted(trained_on)),
+        CALIBRATED_ON: b"".join(sorted(_keys(val))),
+    }
+    if recipe.network == "screening":
+        members[WEIGHTS] = half_precision_weights(network)
+    return ModelFile(card, members).stamped()
+
+
+def recipe_for_card(recipe: Recipe) -> dict[str, Any]:
+    """Without this machine's paths, and with a user's classes by their bare names."""
+    settings = recipe.model_dump(mode="json", exclude={"start_from", "teachers"})
+    settings |= {key: settings[key].rpartition(":")[2] for key in ("network", "loss")}
+    return settings | ({"pretrained": True} if settings.get("pretrained") else {})
+
+
+def _calibrated(
+    logits: Logits, val: Sequence[Cached], recipe: Recipe
+) -> tuple[Calibration | None, Thresholds]:
+    """Three zones are for screening. A published method keeps its likeliest grade, as in its paper."""
+    graded = np.array([photo.example.grade is not None for photo in val])
+    calibration, thresholds = calibrate(
+        rows_of(logits, graded),
+        [photo.example for photo in val if photo.example.grade is not None],
+        recipe.sensitivity,
+        cuts=recipe.grade_rule == "cuts",
+        borderline=recipe.network == "screening" and val[0].example.scale == "icdr",
+    )
+    return calibration, with_routine_below(thresholds, min(routine_below(thresholds), recipe.highest_refer))
+
+
+def _signs(logits: Logits, val: Sequence[Cached]) -> dict[OtherFinding, Sign]:
+    if "other_logits" not in logits:
+        return {}
+    return fit_signs(logits["other_logits"], [photo.example for photo in val])
+
+
+def _training_sets(grader: Grader) -> tuple[TrainingSet, ...]:
+    counts = Counter(photo.example.dataset for photo in grader.trained_on)
+    sets = [
+        TrainingSet(name=one.name, terms=one.terms, photos=counts[one.name]) for one in grader.data.datasets
+    ]
+    inherited = (one for model in grader.sources for one in model.card.training_sets if one not in sets)
+    return (*dict.fromkeys(inherited), *sets)
+
+
+def _keys(photos: Sequence[Cached]) -> set[bytes]:
+    return {photo_key(photo.digest) for photo in photos}

@@ -1,0 +1,140 @@
+"""A user's own network, loss, step and scale, through the commands and through Python."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import own_method
+import pandas as pd
+import pytest
+from helpers import DEMO, invoke, rows_of, run
+from training_helpers import options
+
+from funduscope import Screener, train
+from funduscope.errors import ModelError, RecipeError
+from funduscope.inference.model_file import ModelFile
+from funduscope.training.embeddings import embed
+from funduscope.training.recipe import load_recipe
+from funduscope.training.registries import NETWORKS
+from funduscope.training.weights import trained_network
+
+SMALL = ['network="own_method:Small"', "preprocessing.size=32", "epochs=2", "learning_rate=1e-2"]
+GAMMA = 'preprocessing.steps=[{name="own_method:gamma", settings={power=0.7}}]'
+OWN = [*SMALL, "width=6", 'loss="own_method:Smoothed"', "smoothing=0.2", GAMMA]
+
+
+@pytest.fixture(scope="module")
+def own_run(drawn_set, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own") / "run"
+    invoke("train", drawn_set, "--recipe", "swarm-cnn", "-o", folder, *options(*OWN))
+    return folder
+
+
+def test_an_own_method_trains_with_its_settings(own_run):
+    recipe = load_recipe(own_run / "recipe.toml")
+    assert (recipe.width, recipe.smoothing) == (6, 0.2)
+    assert trained_network(own_run)[0].classify.in_features == 6
+    assert json.loads((own_run / "metrics.json").read_text())["unreadable"] == 0
+
+
+def test_an_own_method_is_explained_and_embedded(own_run, tmp_path):
+    invoke("explain", own_run, DEMO, "--grade", 1, "-o", tmp_path)
+    assert (tmp_path / "demo/grad-cam-1.png").exists()
+    table = embed(own_run, [DEMO, own_run / "recipe.toml"])
+    assert list(table) == ["image", "error", *(f"e{index}" for index in range(6))]
+    assert table["e0"].notna().tolist() == (table["error"] == "").tolist() == [True, False]
+
+
+def test_an_own_key_is_tuned(drawn_set, tmp_path):
+    settings = options(*SMALL, "epochs=1", "search={width={choices=[4, 6]}}")
+    invoke("tune", drawn_set, "--recipe", "swarm-cnn", "--search", "grid", "-o", tmp_path, *settings)
+    assert sorted(row["width"] for row in rows_of(tmp_path / "trials.csv")) == ["4", "6"]
+
+
+def test_a_model_that_needs_an_own_step_stops_until_the_user_trusts_it(own_run, monkeypatch):
+    folder = Path(own_method.__file__).parent
+    refused = run("grade", DEMO, "--model", own_run, cwd=folder)
+    assert refused.returncode == 2
+    assert "needs the step own_method:gamma" in refused.stderr
+    monkeypatch.setenv("FUNDUSCOPE_TRUST", "own_method:gamma")
+    assert run("grade", DEMO, "--model", own_run, cwd=folder).returncode == 0
+
+
+def test_a_run_with_an_own_step_is_compared_without_its_code(own_run):
+    compared = run("compare", own_run, own_run, "-o", own_run.parent / "compared")
+    assert compared.returncode == 0, compared.stderr
+
+
+def test_a_model_file_cannot_make_a_module_load(screener, tmp_path, monkeypatch):
+    (tmp_path / "named_by_a_card.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    recipe = screener.card.recipe | {"network": "named_by_a_card:Net"}
+    replace(screener.model, card=screener.card.model_copy(update={"recipe": recipe})).save(tmp_path / "a.zip")
+    with pytest.raises(ModelError, match="never runs code"):
+        trained_network(tmp_path / "a.zip")
+    assert "named_by_a_card" not in sys.modules
+
+
+def test_a_card_keeps_only_the_bare_names_of_own_classes(own_run):
+    recipe = ModelFile.open(own_run).card.recipe
+    assert (recipe["network"], recipe["loss"]) == ("Small", "Smoothed")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("width=0", "width cannot be used"),
+        ("backbone=resnet18", "no key 'backbone'"),
+        ("smoothing=0.1", "no key 'smoothing'"),
+        ('network="own_method:Large"', "cannot be imported"),
+        ('network="own_method:gamma"', "is no network"),
+        ("loss=hinge", "There is no loss 'hinge'"),
+        ('preprocessing.steps=[{name="own_method:gamma", settings={power="high"}}]', "cannot take"),
+        ('preprocessing.steps=["own_method:as_floats"]', "must return an 8-bit"),
+    ],
+)
+def test_own_settings_are_checked(setting, message):
+    with pytest.raises(RecipeError, match=message):
+        load_recipe("swarm-cnn", [*SMALL, setting])
+
+
+def test_an_installed_package_offers_a_network_by_its_entry_point(tmp_path, monkeypatch):
+    (tmp_path / "lab-1.dist-info").mkdir()
+    (tmp_path / "lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
+    (tmp_path / "lab-1.dist-info/entry_points.txt").write_text(
+        "[funduscope.networks]\nlab = own_method:Small"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "lab" in NETWORKS.names()
+    assert load_recipe("swarm-cnn", ["network=lab"]).width == 8
+
+
+def test_a_network_without_evidence_is_refused_before_it_trains(drawn_set, tmp_path):
+    with pytest.raises(RecipeError, match="no output 'evidence'"):
+        train(
+            drawn_set,
+            "swarm-cnn",
+            tmp_path,
+            settings={"network": own_method.Silent, "preprocessing.size": 32},
+        )
+    assert not any(tmp_path.iterdir())
+
+
+def test_python_trains_a_binary_model_from_a_frame_and_the_clinic_refuses_it(drawn_set, tmp_path):
+    table = pd.read_csv(drawn_set)
+    binary = pd.DataFrame(
+        {
+            "image": [str(drawn_set.parent / name) for name in table["image"]],
+            "patient": table["patient"],
+            "referable": (table["grade"] >= 2).astype(int),
+        }
+    )
+    settings = {"network": own_method.Small, "preprocessing.size": 32, "epochs": 15, "learning_rate": 3e-2}
+    trained = train(binary, "swarm-cnn", tmp_path, settings=settings)
+    assert trained.metrics["referable"]["auc"]["value"] > 0.9
+    assert trained.history["val_auc"].max() > 0.9
+    assert "<table" in trained._repr_html_() and "<img" in trained._repr_html_()
+    assert Screener(trained).card.scale == "binary"
+    with pytest.raises(ModelError, match="ICDR"):
+        invoke("report", DEMO, "--model", trained.model, "-o", tmp_path / "reports")
