@@ -31,7 +31,6 @@ from funduscope.training.recipe import Schedule
 
 History: TypeAlias = list[dict[str, float]]
 """One row an epoch. Rows of validated epochs hold `score`, where more is better."""
-_PLATEAU = 2
 _WARM_UP = 0.03
 _FIGURES_SHOWN = 3
 
@@ -79,7 +78,7 @@ def learning_rate(schedule: Schedule, done: float, history: History) -> float:
         factor = min(1, done / _WARM_UP) * (0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
     elif schedule.schedule == "plateau":
         waits = _waits([-row["val_loss"] for row in history if "val_loss" in row])
-        factor = 0.1 ** sum(wait > 0 and wait % _PLATEAU == 0 for wait in waits)
+        factor = 0.1 ** sum(wait > 0 and wait % schedule.plateau_patience == 0 for wait in waits)
     return schedule.learning_rate * factor
 
 

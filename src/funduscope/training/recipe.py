@@ -86,6 +86,7 @@ class Schedule(Keys):
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(0, ge=0)
     schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    plateau_patience: int = Field(2, ge=1)
     validate_every: int = Field(1, ge=1)
     patience: int | None = Field(None, ge=1)
     keep: Literal["best", "last"] = "best"
