@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import invoke
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
@@ -12,6 +13,7 @@ from funduscope.datasets.dataset import Example
 from funduscope.domain.findings import Quality
 from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.inference.grader import interpret, sigmoid
+from funduscope.inference.model_file import ModelFile
 from funduscope.training.export.refit import refit, supported_threshold
 from funduscope.training.export.signs import fit_signs
 
@@ -113,3 +115,19 @@ def test_all_signs_together_flag_at_most_a_tenth_of_normal_eyes(signs_and_normal
         for name, sign in signs.items()
     ]
     assert 0.05 < np.any(flags, axis=0).mean() <= 0.1
+
+
+def test_the_command_prints_every_threshold_and_all_three_shares_before_and_after(drawn_set, tmp_path):
+    shown = invoke("calibrate", drawn_set, "-o", tmp_path / "model.zip")
+    rows = {tuple(line.split()[:3]): line for line in shown.splitlines()}
+    model = ModelFile.open(tmp_path)
+    assert ("urgent", "0.05", f"{model.card.thresholds.urgent:.3g}") in rows
+    assert {"refer", "clear", "borderline.start", "borderline.severe"} < {row[0] for row in rows if row}
+    for decision in ("routine", "borderline", "referred"):
+        assert rows["Referable", "18", decision].count(" to ") == 2
+    assert "held-out folds" in shown
+    assert len(model.calibrated_on() - ModelFile.open().calibrated_on()) == 60
+
+
+def test_the_version_names_the_bundled_model(screener):
+    assert screener.card.label in invoke("--version")

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,6 +13,7 @@ from funduscope.cli import (
     account,
     audit,
     calibrate,
+    catalogue,
     compare,
     demo,
     enhance,
@@ -45,6 +47,7 @@ _EXTRAS = {
     ),
     "serve": ("fastapi", "starlette", "uvicorn"),
     "pdf": ("typst",),
+    "dicom": ("highdicom", "pynetdicom"),
     "ray": ("ray",),
 }
 
@@ -57,20 +60,54 @@ app = typer.Typer(
     context_settings={"max_content_width": 110},
 )
 for command in (
-    *(demo.demo, grade.grade, report.report, serve.serve),
-    *(account.account, store.backup, store.restore, store.erase, store.export),
-    *(
-        evaluate.evaluate,
-        audit.audit,
-        enhance.enhance,
-        train.train,
-        tune.tune,
-        compare.compare,
-        explain.explain,
-    ),
-    *(calibrate.calibrate, shrink.shrink, parts.train_gate, parts.train_maps),
+    demo.demo,
+    grade.grade,
+    report.report,
+    catalogue.catalogue,
+    serve.serve,
+    account.account,
+    store.backup,
+    store.restore,
+    store.erase,
+    store.export,
+    evaluate.evaluate,
+    calibrate.calibrate,
+    audit.audit,
+    enhance.enhance,
+    train.train,
+    tune.tune,
+    compare.compare,
+    explain.explain,
+    shrink.shrink,
+    parts.train_gate,
+    parts.train_maps,
 ):
-    app.command()(command)
+    app.command(command.__name__.replace("_", "-"))(command)
+
+
+def _show_versions(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        from funduscope.inference.model_file import ModelFile
+
+        typer.echo(f"Funduscope {version('funduscope')}, with the model {ModelFile.open().card.label}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_show_versions,
+            is_eager=True,
+            help="Show the package's and the bundled model's versions.",
+        ),
+    ] = False,
+) -> None:
+    """Holds the options that stand before a command."""
 
 
 def main() -> None:
@@ -82,6 +119,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # slow to look for, and some record what is validated
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin while the networks load
+    # Typer builds the options of every command that it knows, which is a twentieth of a short run.
+    named = [command for command in app.registered_commands if command.name in sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     try:
         app(prog_name="funduscope")
     except FunduscopeError as error:

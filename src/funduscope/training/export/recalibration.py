@@ -1,39 +1,86 @@
-"""Fitting a model's calibration and thresholds to a clinic's photos."""
+"""Recalibrating a model on a clinic's photos, and measuring what that changes."""
 
-from funduscope.datasets.dataset import Dataset
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from funduscope.api.screener import Screener
+from funduscope.datasets.dataset import Dataset, Example
+from funduscope.datasets.splits import deal, families
 from funduscope.errors import DatasetError
-from funduscope.inference.model_file import GRADER, ModelFile, photo_key
+from funduscope.evaluation.figures import summarise
+from funduscope.evaluation.predictions import predict
+from funduscope.evaluation.units import Rules, gather_by
+from funduscope.inference.card import Card
+from funduscope.inference.grader import interpret
+from funduscope.inference.model_file import CALIBRATED_ON, GRADER, ModelFile, photo_key
 from funduscope.progress import SILENT, Progress
 from funduscope.training.data.cache import fill_cache
-from funduscope.training.export.calibration import LEAST, raw_outputs
-from funduscope.training.export.thresholds import calibrate
+from funduscope.training.export.calibration import Logits, raw_outputs, rows_of
+from funduscope.training.export.refit import refit
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The new model, and the patients' figures, as in `metrics.json`, before and after."""
+
+    model: ModelFile
+    before: dict[str, Any]
+    after: dict[str, Any] | None
+    """Each patient is decided by a calibration fitted without their fold. None with too few patients."""
 
 
 def recalibrate(
     model: ModelFile, dataset: Dataset, sensitivity: float = 0.95, progress: Progress = SILENT
-) -> ModelFile:
-    """Fit calibration and thresholds anew to a clinic's photos, leaving the networks as they are."""
+) -> Recalibration:
+    """Fit calibration and thresholds anew, leaving the networks as they are.
+
+    Args:
+        model: The model as it is.
+        dataset: Graded photos. Those of `test`, and those that the model was trained on, are not used.
+        sensitivity: The share of referable patients that must not be `routine`.
+        progress: Follows the work.
+    """
     card, seen = model.card, model.trained_on()
-    examples = dataset.for_choosing(card.scale)
-    cached = progress.track(fill_cache(examples, card.preprocessing), len(examples), "Preparing photos")
+    given = dataset.for_choosing(card.scale)
+    cached = progress.track(fill_cache(given, card.preprocessing), len(given), "Preparing photos")
     photos = [photo for photo in cached if photo_key(photo.digest) not in seen]
-    sick = sum(bool(photo.example.referable) for photo in photos)
-    if min(sick, len(photos) - sick) < LEAST:
-        raise DatasetError(
-            f"Calibration needs {LEAST} referable photos and {LEAST} others that the model was not "
-            f"trained on; there are {sick} and {len(photos) - sick}."
-        )
-    outputs = raw_outputs(model.members[GRADER], (photo.inputs() for photo in photos))
-    calibration, thresholds = calibrate(
-        outputs,
-        [photo.example for photo in photos],
-        sensitivity,
-        cuts=card.thresholds.grade_cuts is not None,
-        borderline=card.thresholds.borderline is not None,
-    )
-    # The old figures belong to the old thresholds.
-    changed = ModelFile(
-        card.model_copy(update={"calibration": calibration, "thresholds": thresholds, "figures": ()}),
-        model.members,
-    )
-    return changed.stamped()
+    if not photos:
+        raise DatasetError("The model was trained on all these photos; calibration needs others.")
+    examples = [photo.example for photo in photos]
+    logits = raw_outputs(model.members[GRADER], (photo.inputs() for photo in photos))
+    used = model.calibrated_on() | {photo_key(photo.digest) for photo in photos}
+    members = {**model.members, CALIBRATED_ON: b"".join(sorted(used))}
+    changed = ModelFile(refit(card, logits, examples, sensitivity), members).stamped()
+
+    table = predict(examples, Screener(model), progress=progress)
+    try:
+        cards = _held_out_cards(card, logits, examples, sensitivity)
+    except DatasetError:
+        return Recalibration(changed, _figures(table), None)
+    again = [
+        photo.replace(findings=interpret(rows_of(logits, row), photo.findings.quality, cards[row]))
+        for row, photo in enumerate(table["photo"])
+    ]
+    return Recalibration(changed, _figures(table), _figures(table.assign(photo=again)))
+
+
+def _held_out_cards(
+    card: Card, logits: Logits, examples: Sequence[Example], sensitivity: float
+) -> list[Card]:
+    """For each photo, the card that the other folds' patients give."""
+    fold_of = deal(examples, families(examples, []), [1 / FOLDS] * FOLDS, seed=0)
+    cards = []
+    for fold in range(FOLDS):
+        rest = [row for row in range(len(examples)) if fold_of[row] != fold]
+        cards.append(refit(card, rows_of(logits, rest), [examples[row] for row in rest], sensitivity))
+    return [cards[fold_of[row]] for row in range(len(examples))]
+
+
+def _figures(photos: pd.DataFrame) -> dict[str, Any]:
+    """A photo's size is set aside, since it would hide what the thresholds do on a set of small copies."""
+    return summarise(gather_by(photos, "patient", Rules(thumbnails_clear=True)), ())

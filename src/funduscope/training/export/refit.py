@@ -20,6 +20,7 @@ from funduscope.inference.card import Card
 from funduscope.inference.grader import scaled
 from funduscope.training.export.calibration import LEAST, Logits
 from funduscope.training.export.thresholds import (
+    LEAST_FOR_CUTS,
     URGENT_SENSITIVITY,
     calibrate,
     referable_chance,
@@ -85,6 +86,10 @@ def refit(card: Card, logits: Logits, examples: Sequence[Example], sensitivity: 
         "urgent": held(old.urgent, wanted.urgent, top, grade == card.grades - 1, URGENT_SENSITIVITY),
         "clear": held(old.clear, wanted.clear, referable, sick),
     }
+    if len(examples) < LEAST_FOR_CUTS:
+        changes["grade_cuts"] = old.grade_cuts
+    elif old.grade_cuts and wanted.grade_cuts and not old.borderline:  # with two zones, a cut refers
+        changes["grade_cuts"] = tuple(map(min, old.grade_cuts, wanted.grade_cuts))
     if old.borderline and wanted.borderline:
         was, asked = old.borderline, wanted.borderline
         zone = {

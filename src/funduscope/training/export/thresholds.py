@@ -15,7 +15,7 @@ from funduscope.training.export.calibration import LEAST, Logits, fit_calibratio
 URGENT_SENSITIVITY = 0.9
 _CAUTIOUS = 0.25
 """A threshold for which there are too few photos."""
-_LEAST_FOR_CUTS = 100
+LEAST_FOR_CUTS = 100
 _NEAR_LIMIT_SHARE = 0.4
 """Near the gate's limit, `borderline` begins at this share of the usual chance."""
 
@@ -94,7 +94,7 @@ def _cuts(severity: Array, grade: Array, sets: Array, grades: int) -> tuple[floa
             for one in members
         )
 
-    for index in [*range(len(cuts))] * 2 if len(grade) >= _LEAST_FOR_CUTS else ():
+    for index in [*range(len(cuts))] * 2 if len(grade) >= LEAST_FOR_CUTS else ():
         places = index + 0.5 + np.array(sorted(np.linspace(-0.4, 0.4, 17), key=abs))
         # Averaging over neighbours keeps a cut out of a lucky gap between two photos.
         cuts[index] = places[
