@@ -85,7 +85,7 @@ def test_an_acuity_is_that_of_its_rows_eye(screen):
 def test_unused_columns_and_rows_are_named(screen):
     _, notes = screen("image,patient,HbA1c,Ward\n17_OS,17,7,B\nlost,8,6,B")
     assert notes == [
-        "1 rows of the table match no photo: row 3",
+        "1 row of the table matches no photo: row 3",
         "Columns of the table that are not used: HbA1c, Ward.",
     ]
 
@@ -99,7 +99,7 @@ def test_a_table_of_patients_needs_no_image_column(screen):
     (exam,), notes = screen("MRN,Name,Language,Date,Symptoms\n17,Ana,Spanish,2025-06-01,yes\n18,Bob,,,")
     assert (exam.decision, exam.exam.date) == ("refer", LAST_YEAR)
     assert (exam.exam.patient.person.name, exam.exam.patient.language) == ("Ana", "es")
-    assert notes == ["1 rows of the table match no photo: row 3"]
+    assert notes == ["1 row of the table matches no photo: row 3"]
 
 
 def test_a_date_column_keeps_visits_apart(screen):

@@ -64,6 +64,11 @@ def test_the_summary_names_what_a_table_left_unused(tmp_path, photo):
     assert "row 3" in said and "not used: Ward" in said
 
 
+def test_the_terminal_shows_an_exam_with_its_notes(tmp_path, photo):
+    said = invoke("grade", write(tmp_path, {"x.jpg": encoded(photo)}), "--per", "patient")
+    assert "x.jpg)" in said and "Notes: " in said
+
+
 def test_a_named_file_that_is_no_photo_makes_no_patient(tmp_path, photo):
     write(tmp_path, {"17_left.jpg": encoded(photo), "._17_left.jpg": b"\0\x05\x16\x07"})
     invoke("grade", *tmp_path.iterdir(), "--per", "patient", "-o", tmp_path / "out.json")

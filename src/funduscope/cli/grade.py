@@ -1,15 +1,12 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from funduscope.cli import options
 from funduscope.errors import UsageError
-
-_OF_A_PHOTO = ("path", "patient", "eye", "status", "grade", "edema", "p_referable", "other_findings")
-_OF_AN_EXAM = ("patient", "date", "eye", "grade")
 
 
 def grade(
@@ -56,8 +53,8 @@ def grade(
         networks.load_ahead()
 
     from funduscope.api.result import COLUMNS, Result
+    from funduscope.cli.rows import show_exams, show_photos
     from funduscope.cli.summary import Summary
-    from funduscope.cli.terminal import show_table
     from funduscope.reports import tables
     from funduscope.screening.batch import grade_stream
     from funduscope.screening.folders import Batch
@@ -100,16 +97,9 @@ def grade(
         if output:
             tables.write_table(output, columns, rows, via=workplace)
         elif rules:
-            show_table((*_OF_AN_EXAM, "decision", "due", "reason"), [_in_brief(row) for row in rows])
+            show_exams(rows)
         else:
-            show_table((*_OF_A_PHOTO, "decision", "reason"), list(rows))
+            show_photos(rows)
     if journal and resume:
         summary.terminal.say(f"Taken over from the earlier run: {journal.reused}.")
     summary.finish(f"Model: {networks.card.label}." + (f" Results: {output}" if output else ""), exams)
-
-
-def _in_brief(row: Mapping[str, Any]) -> dict[str, Any]:
-    """An exam's row in few enough columns for a terminal. A photo of nobody goes by its path."""
-    patient = "/".join(filter(None, (row["issuer"], row["patient"]))) or f"({row['path']})"
-    reason = f"{row['reason']} Notes: {row['notes']}" if row["notes"] else row["reason"]
-    return {**row, "patient": patient, "reason": reason}

@@ -44,7 +44,8 @@ class Summary:
         for note in self.batch.passed_over(photos):
             say(note)
         if loose := [str(photo.path) for photo in photos or () if not (photo.filing.patient and photo.eye)]:
-            say(listed("photos could not be assigned to a patient and an eye", loose))
+            lack = "could not be assigned to a patient and an eye"
+            say(listed(loose, f"photo {lack}", f"photos {lack}"))
         if flagged := sum(exam.decision == "routine" and exam.needs_review for exam in exams or ()):
             say(f"Routine exams with a note that a person should read: {flagged}.")
         say(ending)

@@ -53,12 +53,10 @@ def show_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Non
     from rich.text import Text
 
     def cell(column: str, value: Any) -> Text:
-        if isinstance(value, list):
-            value = ", ".join(value)
         text = "" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(value)
         return Text(text, _STYLES.get(text, "") if column == "decision" else "")
 
-    shown = [column for column in columns if any(row.get(column) not in (None, "", []) for row in rows)]
+    shown = [column for column in columns if any(row.get(column) is not None for row in rows)]
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for column in shown:
         table.add_column(column, overflow="fold", no_wrap=column not in ("path", "patient", "reason"))

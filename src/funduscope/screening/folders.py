@@ -67,9 +67,8 @@ class Batch:
             rows = self._table.of_patients.items()
             unmatched |= {number for number, row in rows if not (row.patient and row.patient.key[0] in seen)}
         if unmatched:
-            yield listed(
-                "rows of the table match no photo", [f"row {number}" for number in sorted(unmatched)]
-            )
+            numbers = [f"row {number}" for number in sorted(unmatched)]
+            yield listed(numbers, "row of the table matches no photo", "rows of the table match no photo")
         if self._table.unused_columns:
             yield f"Columns of the table that are not used: {', '.join(self._table.unused_columns)}."
 
@@ -89,5 +88,6 @@ class Batch:
             yield photo.replace(filing=filing.on(given)) if given and is_open else photo
 
 
-def listed(what: str, items: Sequence[str]) -> str:
+def listed(items: Sequence[str], one: str, several: str) -> str:
+    what = one if len(items) == 1 else several
     return f"{len(items)} {what}: {', '.join(items[:_NAMED])}{' ...' if len(items) > _NAMED else ''}"
