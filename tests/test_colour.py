@@ -167,6 +167,12 @@ def test_a_jpeg_in_dicom_is_read_whatever_model_it_is_tagged_with(small, stream,
     assert gap(read_photo(dicom_of_stream(small, STREAMS[stream](small), tagged)).pixels, small) < 1.5
 
 
+def test_a_mislabelled_jpeg_in_dicom_is_decoded_reduced_too(small):
+    photo = read_photo(dicom_of_stream(small, STREAMS["unmarked rgb"](small), "RGB"), 80)
+    assert photo.size == (268, 178)
+    assert gap(photo.pixels, cv2.resize(small, None, fx=0.5, fy=0.5)) < 1.5
+
+
 @pytest.mark.parametrize("tagged", ["RGB", "YBR_FULL"])
 @pytest.mark.parametrize("stored", ["RGB", "YBR_FULL"])
 def test_plain_dicom_is_read_whatever_model_it_is_tagged_with(small, stored, tagged):

@@ -1,5 +1,6 @@
 """Every photo in a folder is found and read whole, and nothing else is taken for one."""
 
+import datetime
 import io
 import os
 import subprocess
@@ -41,6 +42,15 @@ def test_every_frame_is_read(format):
 def test_disease_in_the_second_frame_decides(screener, photo, format):
     findings = screener.networks.examine(several(format, photo * 0, photo, quality=95, method=0)).findings
     assert (findings.frame, findings.risk) == (1, "urgent")
+
+
+def test_a_later_frame_keeps_the_file_s_date(screener, photo):
+    exif, second = Image.Exif(), Image.fromarray(photo)
+    exif[0x0132], second.encoderinfo = "2026:03:04 10:15:00", {"exif": b""}
+    data = encoded(photo * 0, "MPO", save_all=True, append_images=[second], exif=exif)
+    examined = screener.networks.examine(data)
+    assert read_photo(data, frame=1).tags.dates == ()
+    assert (examined.findings.frame, examined.tags.dates) == (1, (datetime.date(2026, 3, 4),))
 
 
 @pytest.mark.parametrize("format", ["MPO", "TIFF"])

@@ -72,9 +72,10 @@ class Networks:
             if isinstance(photo, bytes):
                 digest = hashlib.sha256(photo).hexdigest()
             frame = self._frame(photo, 0)
+            tags = frame.prepared.photo.tags  # later frames often have none of their own
             for index in range(1, frame.prepared.photo.frames):
                 frame = max(frame, self._frame(photo, index), key=lambda one: one.findings.concern)
-            findings, tags = frame.findings, frame.prepared.photo.tags
+            findings = frame.findings
             if not maps or findings.status == "not_fundus":
                 return Examined(findings, tags, digest)
             longest = None if maps is True else maps
