@@ -46,8 +46,8 @@ def test_disease_in_the_second_frame_decides(screener, photo, format):
 
 def test_a_later_frame_keeps_the_file_s_date(screener, photo):
     exif, second = Image.Exif(), Image.fromarray(photo)
-    exif[0x0132], second.encoderinfo = "2026:03:04 10:15:00", {"exif": b""}
-    data = encoded(photo * 0, "MPO", save_all=True, append_images=[second], exif=exif)
+    exif[0x0132], second.encoderinfo = "2026:03:04 10:15:00", {"exif": Image.Exif()}
+    data = encoded(photo * 0, "TIFF", save_all=True, append_images=[second], exif=exif)
     examined = screener.networks.examine(data)
     assert read_photo(data, frame=1).tags.dates == ()
     assert (examined.findings.frame, examined.tags.dates) == (1, (datetime.date(2026, 3, 4),))
