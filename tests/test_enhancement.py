@@ -8,6 +8,7 @@ from scipy.stats import f_oneway
 
 from funduscope.evaluation.anova import anova_table
 from funduscope.imaging.preprocessing import prepare
+from funduscope.training.recipe import recipe_preprocessing
 
 
 @given(st.lists(st.lists(st.integers(0, 20), min_size=1, max_size=8), min_size=2, max_size=5))
@@ -24,12 +25,10 @@ def test_groups_without_spread_have_no_anova():
 
 
 def test_enhance_gives_the_papers_tables_and_figures(tmp_path):
-    from funduscope.training.recipe import load_recipe
-
     out = tmp_path / "out"
     invoke("enhance", write_set(tmp_path, 3), "--pipeline", "cnn-lstm", "--no-pictures", "-o", out)
     first = list(rows_of(out / "features.csv")[0].values())
-    fed = prepare(tmp_path / "0_left.png", load_recipe("cnn-lstm").preprocessing).inputs["features"]
+    fed = prepare(tmp_path / "0_left.png", recipe_preprocessing("cnn-lstm")).inputs["features"]
     assert np.array(first[2:-1], float) == pytest.approx(fed.ravel(), rel=1e-5) and fed.size == 36
     assert [row["df"] for row in rows_of(out / "anova.csv") if row["measure"] == "ssim"] == ["2", "3", "5"]
     assert Image.open(out / "stages.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)

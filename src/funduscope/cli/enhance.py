@@ -23,9 +23,9 @@ def enhance(
     from funduscope.errors import DatasetError, UsageError
     from funduscope.evaluation.enhancement import MEASURES, enhance
     from funduscope.screening.inputs import find_photos
-    from funduscope.training.recipe import load_recipe
+    from funduscope.training.recipe import recipe_preprocessing
 
-    terminal, recipe = Terminal(), load_recipe(pipeline, settings or ())
+    terminal, preprocessing = Terminal(), recipe_preprocessing(pipeline, settings or ())
     grades: dict[Path, int | None] = {}
     for path in paths:
         names_a_set = is_table(path) or path.suffix.lower() == ".toml"
@@ -40,7 +40,7 @@ def enhance(
             terminal.say(f"No grades are used: {error}")
     if not grades:
         raise UsageError("No photo was found.")
-    summary = enhance(grades, recipe.preprocessing, output, terminal, pictures=pictures)
+    summary = enhance(grades, preprocessing, output, terminal, pictures=pictures)
     for name in MEASURES:
         mean, anova = summary[name]["mean"], summary[name]["anova_over_grades"]
         over_grades = f"; ANOVA over grades: F = {anova['f']:.2f}, p = {anova['p']:.3g}" if anova else ""

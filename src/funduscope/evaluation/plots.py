@@ -135,22 +135,3 @@ def calibration_plot(truth: Array, probability: Array) -> Figure:
         axes.annotate(count, (x, y), (4, -10), textcoords="offset points", fontsize=8)
     axes.set(xlabel="p_referable", ylabel="Share that is referable", title="Calibration (n beside each bin)")
     return figure
-
-
-def history_plot(history: Sequence[Mapping[str, float]]) -> bytes:
-    figure, row = canvas(3, 3.6, 3.2)
-    for axes, (name, title) in zip(
-        row, {"loss": "Loss", "qwk": "QWK", "accuracy": "Accuracy"}.items(), strict=True
-    ):
-        for split in ("train", "val"):
-            rows = [epoch for epoch in history if f"{split}_{name}" in epoch]
-            axes.plot(
-                [epoch["epoch"] for epoch in rows],
-                [epoch[f"{split}_{name}"] for epoch in rows],
-                ".-",
-                label=split,
-            )
-        axes.set(xlabel="Epoch", title=title)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    row[0].legend(frameon=False)
-    return as_png(figure)
