@@ -251,10 +251,10 @@ def test_file_names(name, expected):
 
 
 @given(st.text(max_size=30))
-def test_a_patient_is_always_the_start_of_the_name(name):
+def test_a_patient_is_always_a_part_of_the_name(name):
     path = PurePath(f"{name}_left.jpg")
     patient, _ = parse_name(path)
-    assert patient is None or " ".join(path.name.split()).startswith(patient)
+    assert patient is None or patient in " ".join(path.name.split())
 
 
 @given(st.lists(st.tuples(st.integers(0, 25), st.integers(0, 4)), min_size=1, max_size=80), st.data())

@@ -108,6 +108,10 @@ def test_the_three_ways_to_count_refusals(labelled):
     assert decisions["refusals_as_referrals"]["ppv"]["value"] == pytest.approx(0.09 / 0.315, abs=1e-5)
 
 
+def test_a_sensitivity_that_rests_on_refusals_is_marked(labelled):
+    assert "2 of 3 photos were refused" in str(evaluate(labelled(numbered((2, REFUSED, 2), (1, ROUTINE, 0)))))
+
+
 def test_thumbnails_clear_no_eye_unless_asked_and_either_is_said(labelled):
     small = found("referable", 2, limits=("thumbnail",))
     table = labelled(numbered((1, THUMBNAIL, 0), (1, THUMBNAIL, 2), (1, small, 2)))

@@ -63,27 +63,3 @@ def show_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Non
     for row in rows:
         table.add_row(*(cell(column, row.get(column)) for column in shown))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
-
-
-def show_figures(summary: Mapping[str, Any]) -> None:
-    counted = summary["decisions"]["refusals_as_referrals"]
-    figures = {
-        "QWK": summary.get("qwk"),
-        "Accuracy": summary.get("accuracy"),
-        "Referable AUC": summary["referable"]["auc"],
-    }
-    figures |= {
-        f"{name.capitalize()}, a refusal as a referral": counted[name]
-        for name in ("sensitivity", "specificity")
-    }
-    typer.echo(
-        printable(
-            f"{summary['model']} on {summary['dataset']}, split {summary['split']}, per {summary['per']}"
-        )
-    )
-    for name, figure in figures.items():
-        if figure and figure["value"] is not None:
-            interval = (
-                "" if figure["low"] is None else f"95% interval {figure['low']:.3f} to {figure['high']:.3f}, "
-            )
-            typer.echo(f"  {name:<38}{figure['value']:.3f} ({interval}n = {figure['n']})")

@@ -140,10 +140,7 @@ class Comparison:
 
     def _costs(self) -> Cells:
         keys = self._defined(list(COSTS))
-        rows = [
-            [name, *("-" if np.isnan(row[key]) else f"{row[key]:.1f}" for key in keys)]
-            for name, row in self.table.iterrows()
-        ]
+        rows = [[name, *(_cost(row[key]) for key in keys)] for name, row in self.table.iterrows()]
         return [["Run", *(COSTS[key] for key in keys)], *rows]
 
     def _forest(self) -> Figure:
@@ -181,6 +178,10 @@ def _ranged(row: Mapping[str, Any], key: str, form: str = ".3f") -> str:
     if np.isnan(value):
         return "-"
     return f"{value:{form}}" if np.isnan(low) else f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def _cost(value: float) -> str:
+    return "-" if np.isnan(value) else f"{value:.1f}" if value >= 1 else f"{value:.2g}"
 
 
 def _p_value(p: float) -> str:

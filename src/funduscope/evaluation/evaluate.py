@@ -18,6 +18,7 @@ from funduscope.referral.policy import Policy, load_policy
 OWN_COLUMNS = ("dataset", "patient", "eye")
 """Those that `by` can name in any set."""
 _MAX_GROUPS = 50
+_MANY_REFUSED = 0.1
 _MET = {"trained_on": "trained", "calibrated_on": "calibrated"}
 _FIRST_COLUMNS = (
     *("path", "dataset", "patient", "eye", "status", "true_grade", "grade", "true_edema", "edema"),
@@ -115,6 +116,11 @@ def _without_photos_met(table: pd.DataFrame, count_although: Sequence[str]) -> t
 def _notes(photos: pd.DataFrame, units: pd.DataFrame, rules: Rules) -> Iterator[str]:
     if unreadable := (photos["status"] == "unreadable").sum():
         yield f"{unreadable} photos could not be read; they count as refusals."
+    if (refused := photos["status"] != "graded").mean() > _MANY_REFUSED:
+        yield (
+            f"{refused.sum()} of {len(photos)} photos were refused. They count as referrals, which flatters "
+            "sensitivity; the report also gives it for gradable photos alone."
+        )
     if "eyes" in units and (halves := (units["eyes"] < 2).sum()):
         yield f"{halves} patients have one eye in the set and are judged on it. A clinic refers them."
     if "eyes" in units and (nobodies := units["patient"].isna().sum()):
