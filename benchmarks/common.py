@@ -48,6 +48,12 @@ def timed(command: Sequence[object], environment: Mapping[str, str] | None = Non
     return time.perf_counter() - began
 
 
+def workers_of(process: subprocess.Popen[bytes]) -> list[int]:
+    """The ids of its child processes, on Linux."""
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(child) for file in lists for child in file.read_text().split()]
+
+
 def distinct_copies(originals: Sequence[bytes], count: int, folder: Path, suffix: str = ".jpg") -> list[Path]:
     """Files that each end in other bytes, so that nothing can be reused from one for the next."""
     folder.mkdir(parents=True)

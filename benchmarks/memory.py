@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import FUNDUSCOPE, table
+from common import FUNDUSCOPE, table, workers_of
 
 
 def measure(photos: list[Path], workers: str, count: int) -> list[object]:
@@ -21,12 +21,7 @@ def measure(photos: list[Path], workers: str, count: int) -> list[object]:
         process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(OSError, TypeError):
-                children = [
-                    pid
-                    for file in Path(f"/proc/{process.pid}/task").glob("*/children")
-                    for pid in file.read_text().split()
-                ]
-                for pid in (str(process.pid), *children):
+                for pid in (process.pid, *workers_of(process)):
                     peaks[pid] = (
                         int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
                         * 1024

@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import FUNDUSCOPE
+from common import FUNDUSCOPE, workers_of
 from PIL import Image
 
 CAP = 600_000_000
@@ -56,13 +56,8 @@ def main(sample: Path, count: int, folder: Path) -> None:
             assert process.wait() == 1
         for victim in ("workers", "runs"):
             time.sleep(count / 2000)
-            if process.poll() is None:
-                workers = [
-                    pid
-                    for file in Path(f"/proc/{process.pid}/task").glob("*/children")
-                    for pid in file.read_text().split()
-                ]
-                os.kill(int(workers[0]) if victim == "workers" else process.pid, signal.SIGKILL)
+            if process.poll() is None and (workers := workers_of(process)):
+                os.kill(workers[0] if victim == "workers" else process.pid, signal.SIGKILL)
                 kills[victim] += 1
         process.wait()
     with (folder / "out.csv").open() as file:
