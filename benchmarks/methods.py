@@ -1,4 +1,7 @@
-"""The tables of the five methods, from what `method_runs.py` left: python benchmarks/methods.py RUNS"""
+"""The tables of the five methods, from the runs that `method_runs.py` has finished.
+
+python benchmarks/methods.py RUNS
+"""
 
 import json
 import sys
@@ -7,65 +10,97 @@ from pathlib import Path
 
 import pandas as pd
 from common import cell, change, table
-from method_runs import BACKBONES, METHODS, SEARCHES, SEEDS, STREAMS
+from method_runs import BACKBONES, METHODS, SEARCHES, SEEDS
 
-from funduscope.evaluation.paired import COLUMNS, paired_figures
+from funduscope import compare
 
-HEADER = ["Accuracy", "QWK", "Referable AUC"]
-PAIRS = {
-    "capsule-ensemble": [
-        "capsules-alone",
-        *(f"{one}-{head}" for one in STREAMS for head in ("alone", "capsules")),
-    ],
-    "resnet-pca": ["resnet-pca-28"],
-    "retinonet": ["retinonet-plain"],
-    "swarm-cnn": ["swarm-cnn-ordinal"],
-    **{f"{backbone}-untuned": [f"{backbone}-tuned"] for backbone in BACKBONES},
+Rows = Iterator[tuple[list[str], list[str] | None]]
+"""Each row's names, and its figures if its run has finished."""
+
+FIGURES = ["Accuracy", "QWK", "Referable AUC"]
+PLACES = {
+    "aptos": "APTOS",
+    "idrid": "IDRiD",
+    "aptos-on-idrid": "APTOS → IDRiD",
+    "idrid-on-aptos": "IDRiD → APTOS",
 }
-"""Each run on APTOS, and those that are compared with it."""
+VARIANTS = {
+    "aptos/capsule-ensemble": {
+        "aptos/capsule-ensemble/stream-1": "ResNet-50 with capsules",
+        "aptos/capsule-ensemble/stream-2": "MobileNetV2 with capsules",
+        "aptos/backbones-alone/stream-1": "ResNet-50 alone",
+        "aptos/backbones-alone/stream-2": "MobileNetV2 alone",
+        "aptos/capsules-alone": "Capsules alone, 15 epochs",
+    },
+    "aptos/resnet-pca": {"aptos/resnet-pca-28": "28 px, enlarged"},
+    "aptos/retinonet": {"aptos/retinonet-plain": "Plain EfficientNet-B0"},
+    "idrid/retinonet": {"idrid/retinonet-boxes": "With the loss on boxes, on IDRiD"},
+}
 
 
-def figures(run: Path) -> list[object]:
+def figures(run: Path) -> list[str] | None:
+    if not (run / "metrics.json").exists():
+        return None
     found = json.loads((run / "metrics.json").read_text())
-    return [found["n"], *map(cell, (found["accuracy"], found["qwk"], found["referable"]["auc"]))]
+    return [cell(found["accuracy"]), cell(found["qwk"]), cell(found["referable"]["auc"])]
 
 
-def minutes(run: Path) -> str:
-    return (
-        f"{float(run.with_name(f'{run.name}.seconds').read_text()) / 60:.0f}"
-        if (run / "run.json").exists()
-        else ""
-    )
+def against(base: Path, run: Path) -> list[str] | None:
+    """A run's figures, and its paired change in QWK."""
+    own = figures(run)
+    if own and run != base and figures(base):
+        return [*own, change(compare([base, run]).table.iloc[1].to_dict(), "qwk")]
+    return own and [*own, ""]
 
 
-def against(base: Path, others: list[Path]) -> Iterator[list[object]]:
-    tables = [
-        pd.read_csv(run / "predictions.csv").set_index("sha256").sort_index() for run in (base, *others)
-    ]
-    for run, paired in zip(
-        (base, *others), paired_figures([one.dropna(subset=COLUMNS) for one in tables]), strict=True
-    ):
-        yield [run.name, *figures(run), "" if run == base else change(paired, "qwk")]
+def recipes(runs: Path) -> Rows:
+    for method in METHODS:
+        for place, name in PLACES.items():
+            run, seconds = runs / place / method, runs / place / f"{method}.seconds"
+            is_training = seconds.exists() and "-on-" not in place
+            minutes = f"{float(seconds.read_text()) / 60:.0f}" if is_training else ""
+            yield [f"`{method}`", name], (found := figures(run)) and [*found, minutes]
 
 
-def main(runs: Path) -> None:
-    places = "aptos", "idrid", "aptos-on-idrid", "idrid-on-aptos"
-    found = [runs / place / name for name in (*METHODS, "bundled") for place in places]
-    table(
-        ["Recipe", "Data", "n", *HEADER, "CPU min"],
-        ([run.name, run.parent.name, *figures(run), minutes(run)] for run in found if run.exists()),
-    )
-    pairs = [
-        (runs / "aptos" / base, [runs / "aptos" / one for one in others]) for base, others in PAIRS.items()
-    ]
-    pairs.append((runs / "idrid/retinonet", [runs / "idrid/retinonet-boxes"]))
-    table(["Run", "n", *HEADER, "Change in QWK"], (row for pair in pairs for row in against(*pair)))
-    rows = []
+def variants(runs: Path) -> Rows:
+    for base, others in VARIANTS.items():
+        for run, name in others.items():
+            yield [f"`{Path(base).name}`", name], against(runs / base, runs / run)
+
+
+def tuning(runs: Path) -> Rows:
+    for backbone in BACKBONES:
+        untuned = runs / f"aptos/{backbone}-untuned"
+        for settings in ("untuned", "tuned"):
+            yield [f"`{backbone}`", settings.title()], against(untuned, runs / f"aptos/{backbone}-{settings}")
+
+
+def searches(runs: Path) -> Rows:
     for search in SEARCHES:
-        trials = [pd.read_csv(runs / f"search/{BACKBONES[0]}-{search}-{seed}/trials.csv") for seed in SEEDS]
-        rows.append([search, *(f"{one['val_qwk'].max():.3f}" for one in trials)])
-    table(["Search", *(f"Best QWK on `val`, seed {seed}" for seed in SEEDS)], rows)
+        folders = [runs / f"search/{BACKBONES[0]}-{search}-{seed}" for seed in SEEDS]
+        best = [
+            f"{pd.read_csv(folder / 'trials.csv')['val_qwk'].max():.3f}"
+            for folder in folders
+            if (folder / "convergence.png").exists()
+        ]
+        yield [search.upper()], [", ".join(best)] if best else None
 
+
+def boxes(runs: Path) -> Rows:
+    if (file := runs / "idrid/retinonet-boxes/boxes.json").exists():
+        found = json.loads(file.read_text())
+        for overlap, precision in found["average_precision"].items():
+            yield [overlap], [str(found["n"]), str(found["lesions"]), cell(precision)]
+
+
+TABLES = {
+    recipes: ["Recipe", "Trained → tested", *FIGURES, "CPU min"],
+    variants: ["Against", "Variant", *FIGURES, "Change in QWK"],
+    boxes: ["Least overlap (IoU)", "Photos", "Lesions", "Average precision"],
+    tuning: ["Backbone", "Settings", *FIGURES, "Change in QWK"],
+    searches: ["Search", "Best QWK on `val`, for each seed"],
+}
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for rows, header in TABLES.items():
+        table(header, ([*names, *found] for names, found in rows(Path(sys.argv[1])) if found))

@@ -27,7 +27,9 @@ OWN = [*SMALL, "width=6", 'loss="own_method:Smoothed"', "smoothing=0.2", GAMMA]
 @pytest.fixture(scope="module")
 def own_run(drawn_set, tmp_path_factory):
     folder = tmp_path_factory.mktemp("own") / "run"
-    invoke("train", drawn_set, "--recipe", "swarm-cnn", "-o", folder, *options(*OWN))
+    invoke(
+        "train", drawn_set, "--recipe", "swarm-cnn", "--scale", "a, b, c | d, e", "-o", folder, *options(*OWN)
+    )
     return folder
 
 
@@ -35,7 +37,8 @@ def test_an_own_method_trains_with_its_settings(own_run):
     recipe = load_recipe(own_run / "recipe.toml")
     assert (recipe.width, recipe.smoothing) == (6, 0.2)
     assert trained_network(own_run)[0].classify.in_features == 6
-    assert json.loads((own_run / "metrics.json").read_text())["unreadable"] == 0
+    metrics = json.loads((own_run / "metrics.json").read_text())
+    assert (metrics["unreadable"], list(metrics["classes"])) == (0, list("abcde"))
 
 
 def test_an_own_method_is_explained_and_embedded(own_run, tmp_path):

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from funduscope.cli import options
-from funduscope.cli.research import show_figures
+from funduscope.cli.research import Scale, show_figures
 
 
 def train(
@@ -17,14 +17,16 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the run's last whole epoch.")] = False,
     folds: Annotated[int, Option(min=0, metavar="K", help="First cross-validate in K folds.")] = 0,
     drop_leaks: options.DropLeaks = False,
+    scale: Scale = None,
 ) -> None:
     """Train a model. It ends in RUN/model.zip and its report."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.datasets.load import load_datasets
+    from funduscope.datasets.load import load_dataset, load_datasets
     from funduscope.training.recipe import load_recipe
     from funduscope.training.run import train
 
-    terminal, chosen, sets = Terminal(), load_recipe(recipe, settings or ()), load_datasets(datasets)
+    terminal, chosen = Terminal(), load_recipe(recipe, settings or ())
+    sets = load_datasets([load_dataset(path, scale) for path in datasets])
     show_figures(
         train(sets, chosen, output, resume=resume, folds=folds, drop_leaks=drop_leaks, progress=terminal)
     )

@@ -5,6 +5,7 @@ import typer
 from typer import Option
 
 from funduscope.cli import options
+from funduscope.cli.research import Scale
 from funduscope.errors import UsageError
 
 
@@ -46,13 +47,14 @@ def tune(
         float | None, Option(min=0, max=4, metavar="C2", help="PSO: the pull of the swarm's best (1.5).")
     ] = None,
     drop_leaks: options.DropLeaks = False,
+    scale: Scale = None,
     resume: Annotated[
         bool, Option("--resume", help="A search always resumes, so this changes nothing.")
     ] = False,
 ) -> None:
     """Search a recipe's settings. Run it again to resume, or twice at once to share the work."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.datasets.load import load_datasets
+    from funduscope.datasets.load import load_dataset, load_datasets
     from funduscope.training.recipe import load_recipe
     from funduscope.training.tuning.results import METRIC_NAMES, write_comparison
     from funduscope.training.tuning.search import Plan
@@ -68,7 +70,8 @@ def tune(
     methods = list(dict.fromkeys(search))
     if len(methods) > 1 and (output / "run.json").exists():
         raise UsageError(f"{output} holds a run or a single search; name another folder.")
-    chosen, sets, found = load_recipe(recipe, settings or ()), load_datasets(datasets), {}
+    chosen, found = load_recipe(recipe, settings or ()), {}
+    sets = load_datasets([load_dataset(path, scale) for path in datasets])
     for method in methods:
         plan = Plan(method.value, trials, population, Swarm(**constants))
         folder = output / method if len(methods) > 1 else output

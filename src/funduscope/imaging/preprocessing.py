@@ -38,7 +38,9 @@ class Step(pydantic.BaseModel, frozen=True, extra="forbid", defer_build=True):
             raise ValueError(f"there is no version {self.version} of the step {self.name!r} here")
         checked = pydantic.validate_call(config={"arbitrary_types_allowed": True})(self._function)
         try:
-            result = checked(np.zeros((32, 32, 3), np.uint8), **self.settings)
+            black = np.zeros((32, 32, 3), np.uint8)
+            checked(black, **self.settings)
+            result = self(black)
         except Exception as error:  # OpenCV's, or those of a user's code
             raise ValueError(f"the step {self.name!r} cannot take the settings {self.settings}") from error
         if not (isinstance(result, np.ndarray) and result.dtype == np.uint8 and result.shape[2:] == (3,)):

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from funduscope.datasets.load import DatasetSource, load_datasets
+from funduscope.datasets.load import DatasetSource, load_dataset, load_datasets
 from funduscope.evaluation import plots
 from funduscope.evaluation.report import Evaluation
 from funduscope.progress import SILENT, Progress
@@ -70,6 +70,7 @@ def train(
     output: str | os.PathLike[str],
     *,
     settings: Mapping[str, Any] | None = None,
+    scale: str | None = None,
     resume: bool = False,
     folds: int = 0,
     drop_leaks: bool = False,
@@ -84,6 +85,7 @@ def train(
         output: The run's folder, which must be new or empty unless `resume` is given.
         settings: Keys of the recipe to change, such as `{"epochs": 5, "augment.zoom": 0.1}`. The values of
             `network` and `loss` may be your own classes, and a step may be your own function.
+        scale: What the grades mean, such as `"binary"` or `"R0, R1 | R2, R3"`, if the data does not say.
         resume: Go on from the run's last whole epoch.
         folds: First cross-validate in this many folds.
         drop_leaks: Leave out the photos that leak between splits, instead of refusing.
@@ -97,7 +99,8 @@ def train(
         >>> run.metrics["qwk"]["value"]
     """
     chosen = load_recipe(recipe).changed(settings or {})
-    datasets = load_datasets(data if isinstance(data, Sequence) and not isinstance(data, str) else [data])
+    sources = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    datasets = load_datasets([load_dataset(source, scale) for source in sources])
     run.train(
         datasets, chosen, Path(output), resume=resume, folds=folds, drop_leaks=drop_leaks, progress=progress
     )
