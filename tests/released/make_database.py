@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from fastapi.testclient import TestClient
-from PIL import Image
-from pydicom import Dataset, FileMetaDataset, uid
-
 from funduscope.screening.model_file import BUNDLED
 from funduscope.screening.result import Result
 from funduscope.server.accounts import Accounts
-from funduscope.server.app import Settings, create_app
 from funduscope.server.watch import Watch
+from PIL import Image
+from pydicom import Dataset, FileMetaDataset, uid
+
+from funduscope.server.app import Settings, create_app
 
 HERE = Path(__file__).parent
 DISEASED = Image.open(BUNDLED / "demo.jpg").reduce(6)

@@ -13,7 +13,7 @@ def serve(
     data: options.Data = options.DATA,
     watch: Annotated[
         Path | None,
-        Option(metavar="DIR", exists=True, file_okay=False, help="Take in the photos that appear here."),
+        Option(metavar="DIR", file_okay=False, help="Take in the photos that appear here."),
     ] = None,
     model: options.Model = None,
     policy: options.Policy = "ico-high",
@@ -21,6 +21,14 @@ def serve(
     second_look: Annotated[
         float, Option(min=0, max=1, help="The share of routine exams that a grader sees too.")
     ] = 0.1,
+    blind: Annotated[float, Option(min=0, max=1, help="The share of all exams to be graded blind.")] = 0.1,
+    site: Annotated[str | None, Option(metavar="NAME", help="The site to record on each photo.")] = None,
+    camera: Annotated[
+        str | None, Option(metavar="NAME", help="The camera to record on photos whose files name none.")
+    ] = None,
+    settings: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file with the clinic's name, address and language.")
+    ] = None,
     workers: options.Workers = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs accounts, and TLS or a proxy.")
@@ -39,4 +47,7 @@ def serve(
     from funduscope.server.app import Address, Settings, serve
 
     address = Address(host, port, name or (), tls_cert, tls_key, behind_proxy)
-    serve(Settings(data, model, policy, pattern, watch, second_look, workers, address), Terminal())
+    chosen = Settings(
+        data, model, policy, pattern, watch, second_look, workers, address, blind, site, camera, settings
+    )
+    serve(chosen, Terminal())

@@ -1,57 +1,103 @@
-"""Looking after the review database. Each command may run while the server does."""
+"""Looking after the review database."""
 
-import getpass
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from funduscope.cli import options
+from funduscope.errors import UsageError
+
+if TYPE_CHECKING:
+    from funduscope.clinic.store.database import Database
 
 Backup = Annotated[Path, Argument(metavar="FILE", dir_okay=False)]
 
 
-def _who() -> str:
-    return f"{getpass.getuser()} (command line)"
+@contextmanager
+def _as_this_user() -> Iterator[str]:
+    """Gives the name for the audit trail. Meanwhile SIGTERM unwinds, so that no part of a file stays."""
+    from funduscope.clinic.roles import command_line_user
+
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield command_line_user()
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _opened(data: Path) -> "closing[Database]":
+    from funduscope.clinic.store.database import Database
+
+    return closing(Database(data, create=False))
 
 
 def backup(file: Backup, data: options.Data = options.DATA) -> None:
-    """Copy the whole review database, photos included, to one file."""
+    """Copy the whole review database, photos included, to one file. The server may be running."""
     from funduscope.clinic.store.backups import back_up
-    from funduscope.clinic.store.database import Database
 
-    back_up(Database(data, create=False), file, _who())
+    with _as_this_user() as who, _opened(data) as database:
+        damaged = back_up(database, file, who)
+    if damaged:
+        raise UsageError(
+            f"The backup {file} was made, but the database is damaged: photos {', '.join(map(str, damaged))} "
+            "are not as they came. Keep your older backups."
+        )
     typer.echo(f"Saved to {file}")
 
 
 def restore(file: Backup, data: options.Data = options.DATA) -> None:
-    """Put a backup in the review database's place. What was there is saved first."""
+    """Put a backup in the review database's place, keeping what was there. Stop the server first."""
     from funduscope.clinic.store.backups import restore
 
-    saved = restore(data, file, _who()).saved
-    typer.echo("Restored." + (f" What was there before is in {saved}" if saved else ""))
+    with _as_this_user() as who:
+        restored = restore(data, file, who)
+    typer.echo("Restored." + (f" What was there before is in {restored.saved}" if restored.saved else ""))
+    if restored.erased_again:
+        typer.echo(
+            f"Patients who were erased after the backup was made stay erased ({restored.erased_again})."
+        )
+    if not restored.sign_in:
+        typer.echo("It has no accounts, so nobody signs in. To add one: funduscope account NAME")
 
 
 def erase(
-    patient: Annotated[str, Argument(help="The patient's id.")], data: options.Data = options.DATA
+    patient: Annotated[str, Argument(help="The patient's id, or ISSUER/ID.")],
+    data: options.Data = options.DATA,
+    number: Annotated[
+        bool, Option("--number", help="PATIENT is the record's number, for an id that two people share.")
+    ] = False,
 ) -> None:
-    """Erase a patient from the review database, for good."""
-    from funduscope.clinic.exams import erase_patient
-    from funduscope.clinic.store.database import Database
+    """Erase a patient from the review database, for good. The server may be running."""
+    from funduscope.clinic.erasing import erase_patient
 
-    count = erase_patient(Database(data, create=False), patient, _who())
-    typer.echo(f"Erased, with {count} exams. Backups, exports and the camera's folder are not changed.")
+    if number and not (patient.isdecimal() and int(patient) < 2**63):
+        raise UsageError(f"{patient!r} is no record's number.")
+    with _as_this_user() as who, _opened(data) as database:
+        erased = erase_patient(database, int(patient) if number else patient, who)
+    typer.echo(
+        f"Erased, with {erased.exams} exams. Backups, exports and the camera's folder are not changed."
+    )
+    if erased.others:
+        typer.echo(f"These have the same id, and were not erased: {', '.join(erased.others)}")
+    if erased.unassigned:
+        typer.echo(
+            f"Unassigned photos that may be theirs or another patient's were kept ({erased.unassigned})."
+        )
 
 
 def export(output: options.Folder, data: options.Data = options.DATA) -> None:
-    """Write all data as CSV, and the signed grades with their photos as labels.zip."""
+    """Write all data as CSV, and the graded photos with their grades as labels.zip."""
     from funduscope.clinic.exports import Export, export
-    from funduscope.clinic.store.database import Database
     from funduscope.files import replacing
 
-    database = Database(data, create=False)
-    for name in get_args(Export):
-        with replacing(output / name, private=True) as scratch, scratch.open("wb") as stream:
-            export(database, name, stream, _who())
+    with _as_this_user() as who, _opened(data) as database:
+        for name in get_args(Export):
+            with replacing(output / name, private=True) as scratch, scratch.open("wb") as stream:
+                export(database, name, stream, who)
     typer.echo(f"Exported to {output}")

@@ -1,10 +1,7 @@
 """Putting the server together, and starting it safely."""
 
 import ipaddress
-import logging
 import socket
-import threading
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
@@ -12,27 +9,32 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
+from starlette.formparsers import MultiPartParser
 
-from funduscope.clinic.exams import Clinic
-from funduscope.clinic.intake import Intake
-from funduscope.clinic.store.database import Database, StorageError
-from funduscope.errors import FunduscopeError, NotFoundError, PhotoError, StoreError, UsageError
+from funduscope.clinic import exams, intake
+from funduscope.clinic.arrivals import RecentArrivals
+from funduscope.clinic.context import Clinic
+from funduscope.clinic.stations import Stations
+from funduscope.clinic.store.database import Database
+from funduscope.clinic.store.photos import Origin
+from funduscope.errors import UsageError
 from funduscope.inference.model_file import BUNDLED, ModelFile
 from funduscope.progress import SILENT, Progress
 from funduscope.referral.policy import DEFAULT, load_policy
+from funduscope.reports.settings import load_clinic
 from funduscope.screening.batch import in_order
 from funduscope.screening.identity import Identifier
 from funduscope.screening.pool import Pool, Processes
 from funduscope.server import assets, sign_in
 from funduscope.server.api import router
-from funduscope.server.guard import LOOPBACK, Guard
+from funduscope.server.background import Chore, running
+from funduscope.server.guard import LOOPBACK, MAX_UPLOAD, Guard
+from funduscope.server.refusals import answer_errors
 from funduscope.server.watched_folder import WatchedFolder
 
-_log = logging.getLogger(__name__)
-_STATUSES = {NotFoundError: 404, StoreError: 409, UsageError: 422, PhotoError: 422}
-_PAUSE = 0.25
+_SECONDS_TO_FINISH = 3
+"""For the requests under way when the server is told to stop."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Settings:
     second_look: float = 0.1
     workers: int | None = None
     address: Address = Address()
+    blind: float = 0.1
+    site: str | None = None
+    camera: str | None = None
+    settings_file: Path | None = None
 
 
 def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
@@ -79,6 +85,7 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
         settings.address,
     )
     model.require_clinical()
+    details = load_clinic(settings.settings_file)
     if bool(address.certificate) != bool(address.key):
         raise UsageError("TLS needs both --tls-cert and --tls-key.")
     if address.exposed and not (address.certificate or address.proxy):
@@ -94,21 +101,32 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with closing(pool or Processes(model, settings.workers)) as workers:
+        with closing(database), closing(pool or Processes(model, settings.workers)) as workers:
             # Load the networks now, so that the first patient does not wait and a bad model stops the start.
             list(in_order(workers.examine, [BUNDLED / "demo.jpg"] * workers.size, workers.size))
-            app.state.intake = Intake(
-                Clinic(database, policy, settings.second_look), workers, model.card, identifier
+            clinic = Clinic(
+                database,
+                policy,
+                workers,
+                model.card,
+                identifier,
+                details,
+                second_look=settings.second_look,
+                blind=settings.blind,
+                origin=Origin(settings.site, settings.camera),
             )
-            stop = threading.Event()
-            keeper = threading.Thread(
-                target=_keep_house, args=(app.state.intake, settings.watch, stop), daemon=True
+            intake.find_graded_frames(clinic)
+            state = app.state
+            state.clinic, state.stations, state.arrivals = clinic, Stations(), RecentArrivals()
+            state.watched_folder = settings.watch and WatchedFolder(
+                clinic, settings.watch, state.stations, state.arrivals
             )
-            keeper.start()
-            yield
-            stop.set()
-            keeper.join(5)
+            with closing(clinic.pictures), running(_chores(clinic, state.watched_folder)):
+                yield
 
+    MultiPartParser.spool_max_size = (
+        MAX_UPLOAD  # or a photo would be written to the system's temporary folder
+    )
     app = FastAPI(
         title="Funduscope",
         version=version("funduscope"),
@@ -120,35 +138,18 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
     app.state.database = database
     app.state.sign_in = signing_in
     app.add_middleware(Guard, sign_in=signing_in, hosts={*LOOPBACK, *address.hosts})
-    app.add_exception_handler(FunduscopeError, _refuse)
-    app.add_exception_handler(StorageError, _refuse)
+    answer_errors(app)
     app.include_router(router)
     app.include_router(sign_in.router)
     app.include_router(assets.router)
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
-    return JSONResponse(
-        {"detail": str(error) if isinstance(error, FunduscopeError) else f"Nothing was stored: {error}."},
-        status,
-    )
-
-
-def _keep_house(intake: Intake, folder: Path | None, stop: threading.Event) -> None:
-    watch, next_closing = WatchedFolder(intake, folder) if folder else None, 0.0
-    while not stop.is_set():
-        began = time.thread_time()
-        try:
-            if time.monotonic() >= next_closing:
-                next_closing = time.monotonic() + 60
-                intake.clinic.close_earlier_days()
-            if watch:
-                watch.scan()
-        except Exception as error:  # its text may name a patient's file
-            _log.error("Housekeeping failed (%s) and will be tried again.", type(error).__name__)
-        stop.wait(max(_PAUSE, 4 * (time.thread_time() - began)))  # a huge folder must not take a whole core
+def _chores(clinic: Clinic, folder: WatchedFolder | None) -> list[Chore]:
+    chores = [Chore("Closing the day's exams", lambda: exams.keep_up(clinic), 5)]
+    if folder:
+        chores.append(Chore("Watching the folder", folder.scan, 0.25))
+    return chores
 
 
 def serve(settings: Settings, progress: Progress = SILENT) -> None:
@@ -161,6 +162,7 @@ def serve(settings: Settings, progress: Progress = SILENT) -> None:
         access_log=False,
         log_level="warning",
         server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     config.load()
     try:

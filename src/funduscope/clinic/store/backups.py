@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from funduscope.clinic.store import accounts, audit, carry_over, migrations
+from funduscope.clinic.store import accounts, audit, carry_over, migrations, photos
 from funduscope.clinic.store.database import (
     FILE,
     IN_USE,
@@ -34,8 +34,11 @@ class Restored:
     erased_again: int
 
 
-def back_up(database: Database, target: Path, who: str) -> None:
-    """A whole copy of one moment, checked before it gets its name. The server may go on running."""
+def back_up(database: Database, target: Path, who: str) -> list[int]:
+    """A whole copy of one moment, checked before it gets its name. The server may go on running.
+
+    Returns the ids of photos whose bytes are damaged, which SQLite's own check cannot see.
+    """
     if target.exists():
         raise StoreError(f"{target} exists; name another file.")
     with database.transaction() as db:
@@ -48,6 +51,8 @@ def back_up(database: Database, target: Path, who: str) -> None:
                 f"{database.file} is damaged, so no backup was made. Restore the last good one; "
                 "that keeps the damaged file beside it."
             )
+        with explaining(target), closing(connect(scratch)) as copy:
+            return photos.damaged(copy)
 
 
 def restore(folder: Path, source: Path, who: str) -> Restored:

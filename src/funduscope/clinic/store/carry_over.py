@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from funduscope.clinic.store import audit
+from funduscope.clinic.store import audit, erasures
 from funduscope.clinic.store.database import connect
 
 _LEAST_LEAP = 1000
@@ -18,8 +18,10 @@ def into(db: sqlite3.Connection, present: Path | None, folder: Path, who: str) -
         db.execute("BEGIN IMMEDIATE")
         _use_no_number_again(db, _rows(present, "sqlite_sequence"))
         _keep_sign_in(db, present)
+        marks = [*erasures.read_marks(folder), *(mark for (mark,) in _rows(present, "erasures") or ())]
+        erased = erasures.erase_again(db, marks, who)
         audit.note(db, who, "restore")
-    return 0
+    return erased
 
 
 def _rows(present: Path | None, table: str) -> Sequence[sqlite3.Row] | None:

@@ -7,8 +7,6 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from funduscope.clinic.store import migrations
-from funduscope.clinic.store.audit import note as note
-from funduscope.clinic.store.audit import now as now
 from funduscope.clinic.store.locks import FileLock
 from funduscope.errors import StoreError
 from funduscope.files import create_private, make_folder
@@ -136,8 +134,9 @@ class Database:
 
     def close(self) -> None:
         """Call it when no thread uses the database any more."""
-        while self._connections:
-            self._connections.popitem()[1].close()
+        with self._writer:
+            while self._connections:
+                self._connections.popitem()[1].close()
         self._writing.close()
         self._in_use.close()
 

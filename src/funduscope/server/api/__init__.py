@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from funduscope.server.api import exams
+from funduscope.server.api import blind, camera, exams, exports, patients, photos, review, status
 
 router = APIRouter(prefix="/api")
-for subject in (exams,):
+for subject in (status, patients, photos, camera, exams, review, blind, exports):
     router.include_router(subject.router)

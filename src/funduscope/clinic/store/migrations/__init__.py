@@ -21,6 +21,8 @@ assert [_version_of(step) for step in STEPS] == list(range(1, len(STEPS) + 1)), 
 
 def migrate(db: sqlite3.Connection, start: int) -> None:
     """Run the steps after version `start`. Each is one transaction, so a kill leaves a whole version."""
+    # So that a step can rebuild a table, and neither delete nor re-point the rows that refer to it.
+    db.executescript("PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON")
     for name in STEPS[start:]:
         step = import_module(f"{__name__}.{name}")
         with db:
@@ -29,3 +31,4 @@ def migrate(db: sqlite3.Connection, start: int) -> None:
                 step.convert(db)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {_version_of(name)}")
+    db.executescript("PRAGMA foreign_keys = ON; PRAGMA legacy_alter_table = OFF")

@@ -1,0 +1,36 @@
+"""What the services work with."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from funduscope.clinic.pictures import Pictures
+from funduscope.clinic.store.database import Database
+from funduscope.clinic.store.photos import Origin
+from funduscope.inference.card import Card
+from funduscope.referral.policy import Policy
+from funduscope.reports.settings import ClinicDetails
+from funduscope.screening.identity import Identifier
+from funduscope.screening.pool import Pool
+
+
+@dataclass
+class Clinic:
+    database: Database
+    policy: Policy
+    pool: Pool
+    card: Card
+    """Of the model that the pool runs."""
+    identifier: Identifier = field(default_factory=Identifier)
+    details: ClinicDetails = field(default_factory=ClinicDetails)
+    second_look: float = 0.1
+    """The share of routine exams that go on the review list."""
+    blind: float = 0.1
+    """The share of all exams that are drawn for blind grading."""
+    origin: Origin = field(default_factory=Origin)
+    """The site and camera of photos that come with none."""
+    today: Callable[[], datetime.date] = datetime.date.today
+    pictures: Pictures = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.pictures = Pictures(self.database, self.pool, has_maps=bool(self.card.maps))
