@@ -132,10 +132,10 @@ def _filed(
     chosen = patients.get(db, submission.patient_number) if submission.patient_number else None
     if chosen:
         stated = stated.replace(patient=chosen.patient.id)
-    elif stated.patient and not stated.patient.issuer:
-        if tagged and stated.patient.may_be(tagged):
+    elif (typed := stated.patient) and not typed.issuer:
+        if tagged and typed.may_be(tagged):
             stated = stated.replace(patient=tagged)
-        elif known := patients.written_as(db, stated.patient.id):
+        elif known := patients.written_as(db, typed.id):
             stated = stated.replace(patient=known[0].patient.id)
     photo = clinic.identifier.file(examined, submission.path, stated, clinic.today())
     if submission.sitting and is_new:
