@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import table
+from common import share, table
 
 from funduscope.datasets import masks
 from funduscope.datasets.masks import LESIONS, Marked, read_mask
@@ -19,6 +19,8 @@ from funduscope.inference.model_file import ModelFile
 from funduscope.inference.networks import Examined
 from funduscope.screening.batch import in_order
 from funduscope.screening.pool import Processes
+from funduscope.training.data.cache import Cached
+from funduscope.training.tasks.maps.unmarked import SHARP_SETS, sharp_photos
 
 
 def figure(measure: Callable[[Array], float], photos: Sequence[object], form: str = ".3f") -> list[object]:
@@ -79,7 +81,7 @@ def rows(data: Path, pool: Processes, vessel_threshold: float) -> Iterator[list[
     yield ["Dice, disc", *figure(ratio, discs)]
     yield [
         "Share of the evidence that lies on marked lesions",
-        *figure(np.mean, [share for share, _ in evidence]),
+        *figure(np.mean, [part for part, _ in evidence]),
     ]
     yield ["The same, as a multiple of chance", *figure(ratio, evidence, ".1f")]
 
@@ -112,6 +114,21 @@ def rows(data: Path, pool: Processes, vessel_threshold: float) -> Iterator[list[
         yield [f"Mean error of the {kind}'s centre, px", *figure(np.mean, errors, ".0f")]
 
 
+def marked_eyes(data: Path, pool: Processes) -> Iterator[list[object]]:
+    """How often a full-size test photo gets any mark. No grade is consulted."""
+
+    def with_marks(photos: Sequence[Cached]) -> list[bool]:
+        made = in_order(lambda photo: pool.examine(photo.example.path, 64), photos, pool.size)
+        return [any(one.marks.lesions.values()) for one in made if one.marks]
+
+    healthy = {name: with_marks(sharp_photos(data, name, "test", healthy=True)) for name in SHARP_SETS}
+    for name, marked in (healthy | {"all three": [one for part in healthy.values() for one in part]}).items():
+        yield [f"Grade 0, {name}: no mark at all", share(marked.count(False), len(marked))]
+    for name in ("idrid", "eyepacs"):
+        marked = with_marks(sharp_photos(data, name, "test", healthy=False))
+        yield [f"Referable, {name}: marked", share(sum(marked), len(marked))]
+
+
 if __name__ == "__main__":
     model = ModelFile.open()
     with closing(Processes(model)) as workers:
@@ -119,3 +136,4 @@ if __name__ == "__main__":
             ["Measure", "Photos", "Figure"],
             rows(Path(sys.argv[1]), workers, model.card.maps.thresholds["vessels"]),
         )
+        table(["Photos", "Figure"], marked_eyes(Path(sys.argv[1]), workers))
