@@ -14,7 +14,6 @@ from pydicom import Dataset, FileMetaDataset, uid
 from typer.testing import CliRunner
 
 from funduscope.cli import app
-from funduscope.domain.result import Result
 from funduscope.inference.model_file import BUNDLED
 
 DEMO = BUNDLED / "demo.jpg"
@@ -93,27 +92,6 @@ def saved(file):
     stream = io.BytesIO()
     file.save_as(stream, enforce_file_format=True)
     return stream.getvalue()
-
-
-def result(eye="left", grade=0, edema=0, decision=None, patient="17", **fields):
-    """A photo's result. No grade means ungradable."""
-    graded = grade is not None
-    usual = (
-        "retake" if not graded else "urgent" if grade == 4 else "refer" if grade >= 2 or edema else "routine"
-    )
-    return Result(
-        patient=patient,
-        eye=eye,
-        status="graded" if graded else "ungradable",
-        grade=grade,
-        severity=grade or 0,
-        edema=edema if graded else None,
-        p_referable=0.9 if usual in ("refer", "urgent") else 0.01,
-        decision=decision or usual,
-        reason="A reason.",
-        model="test 1",
-        **fields,
-    )
 
 
 @contextmanager

@@ -2,13 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
+from funduscope.domain.exam import Exam
 from funduscope.domain.findings import Findings
 from funduscope.domain.grounds import Ground, GroundCode
+from funduscope.domain.patient import Person
+from funduscope.domain.photo import FiledPhoto
 from funduscope.referral.photo import retake_advice
 from funduscope.referral.policy import Policy
 
 ATTEMPTS = 3
 LACK_OF_A_VIEW: set[GroundCode] = {"no_photo", "ungradable", "only_limited_views", "attempts_used"}
+
+
+def belongs_for_certain(photo: FiledPhoto, exam: Exam) -> bool:
+    """Any other photo can refer, but not clear: one of another day, or of either holder of a shared id."""
+    is_id_shared = any(flag.code == "conflict" for flag in exam.flags)
+    tells_whose = photo.filing.person != Person() or photo.stated.patient or photo.stated.confirmed
+    return photo.filing.date == exam.date and bool(tells_whose or not is_id_shared)
 
 
 def attempts_are_used(photos: Sequence[Findings]) -> bool:

@@ -35,8 +35,8 @@ class _Evidence:
     """All that is known of one eye."""
 
     photos: list[Findings]
-    of_the_day: list[Findings]
-    """A photo of another day can refer, but only these can clear."""
+    own: list[Findings]
+    """Those that are certainly of this patient and day. Only they can clear."""
     history: EyeHistory
     reading: EyeReading
 
@@ -82,8 +82,8 @@ class _Evidence:
     def is_seen(self) -> bool:
         """Whether a photo shows enough. A grader may read one that the model could not."""
         if self.graders_grade is not None:
-            return any(_shows_the_whole_field(findings) for findings in self.of_the_day)
-        return not self.called_ungradable and any(map(can_clear, self.of_the_day))
+            return any(_shows_the_whole_field(findings) for findings in self.own)
+        return not self.called_ungradable and any(map(can_clear, self.own))
 
     @property
     def is_absent(self) -> bool:
@@ -109,7 +109,7 @@ def assess_eye(
     distinct = {photo.sha256 or index: photo for index, photo in enumerate(photos)}.values()
     evidence = _Evidence(
         photos=[photo.findings for photo in distinct],
-        of_the_day=[photo.findings for photo in distinct if photo.filing.date == exam.date],
+        own=[photo.findings for photo in distinct if coverage.belongs_for_certain(photo, exam)],
         history=history.of(eye),
         reading=reading.of(eye),
     )
@@ -130,7 +130,7 @@ def assess_eye(
         label="".join(dict.fromkeys(ground.label for ground in found if ground.label)) or None,
         laser_scars=evidence.laser_scars,
         by_grader=evidence.reading.grade is not None,
-        advice=coverage.retake(evidence.of_the_day) if needs_advice else None,
+        advice=coverage.retake(evidence.own) if needs_advice else None,
         **decide(grounds, exam.date),
     )
 
@@ -171,15 +171,15 @@ def _coverage(eye: _Evidence, closed: bool, policy: Policy) -> Iterator[Ground]:
         yield Ground(code="absent", decision="routine")
     elif eye.is_seen:
         if eye.graders_grade is None:
-            yield from coverage.referred_before_a_good_photo(eye.of_the_day, policy)
+            yield from coverage.referred_before_a_good_photo(eye.own, policy)
     elif eye.history.unavailable == "cannot_photograph":
         yield policy.ungradable.ground("cannot_photograph")
     elif eye.called_ungradable:
         yield policy.ungradable.ground("ungradable")
-    elif closed or coverage.attempts_are_used(eye.of_the_day):
-        yield coverage.not_cleared(eye.of_the_day, policy)
+    elif closed or coverage.attempts_are_used(eye.own):
+        yield coverage.not_cleared(eye.own, policy)
     else:
-        yield coverage.retake(eye.of_the_day)
+        yield coverage.retake(eye.own)
 
 
 def _shows_the_whole_field(findings: Findings) -> bool:
