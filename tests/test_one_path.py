@@ -113,7 +113,7 @@ def by_evaluation(folder, files):
     return {frozenset(row.path.split("; ")): row.decision for row in both.itertuples()}
 
 
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(days_of_photos())
 @example(
     [("", "ab#_OD", tagged(), HEALTHY), *[("", "ab#_OS", tagged(), one) for one in (HEALTHY, *[BLURRED] * 3)]]

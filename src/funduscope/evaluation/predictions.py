@@ -26,6 +26,7 @@ from funduscope.inference.model_file import photo_key
 from funduscope.progress import SILENT, Progress
 from funduscope.screening.batch import grade_stream
 from funduscope.screening.filing import file_photo
+from funduscope.screening.inputs import common_folder
 
 _NUMBERS = ("grade", "edema", "severity", "p_referable")
 
@@ -36,11 +37,11 @@ def predict(
     """Grade the photos, and decide each alone. `model_*` is what the grader said even of a refused one."""
     trained_on, calibrated_on = screener.model.trained_on(), screener.model.calibrated_on()
     stream = grade_stream(screener.networks, [example.path for example in examples], workers=workers)
-    today, rows = datetime.date.today(), []
+    today, root, rows = datetime.date.today(), _root(examples), []
     for graded, example in zip(progress.track(stream, len(examples), "Grading"), examples, strict=True):
         key = graded.sha256 and photo_key(graded.sha256)
         rows.append(
-            _labels(example, _filed(example, graded.findings, graded.tags, graded.sha256, today))
+            _labels(example, _filed(example, graded.findings, graded.tags, graded.sha256, today, root))
             | _findings(graded.findings, screener.card)
             | {"trained_on": key in trained_on, "calibrated_on": key in calibrated_on}
         )
@@ -49,10 +50,10 @@ def predict(
 
 def answered(examples: Sequence[Example], answers: Answers) -> pd.DataFrame:
     """The same table for another tool. A photo without an answer is one that it refused."""
-    today, rows = datetime.date.today(), []
+    today, root, rows = datetime.date.today(), _root(examples), []
     for example in examples:
         answer = answers.by_photo.get(example.path, Answer())
-        photo = _filed(example, answer.findings(example.scale), Tags(), _digest(example.path), today)
+        photo = _filed(example, answer.findings(example.scale), Tags(), _digest(example.path), today, root)
         rows.append(
             _labels(example, photo) | answer.columns() | {"trained_on": False, "calibrated_on": False}
         )
@@ -80,15 +81,28 @@ def _digest(path: Path) -> str | None:
         return None
 
 
-def _filed(
-    example: Example, findings: Findings, tags: Tags, sha256: str | None, today: datetime.date
-) -> FiledPhoto:
-    """As a batch files it, except that the table's word stands even against the file's own.
+def _place(example: Example) -> Path:
+    """A class folder is no part of a patient's id, since one patient's eyes may lie in two."""
+    return Path(
+        *(part for part in example.path.absolute().parts if part != example.columns.get("class_folder"))
+    )
 
-    A class folder is no part of a patient's id, since one patient's eyes may lie in two.
-    """
+
+def _root(examples: Sequence[Example]) -> Path | None:
+    return common_folder(_place(example).parent for example in examples)
+
+
+def _filed(
+    example: Example,
+    findings: Findings,
+    tags: Tags,
+    sha256: str | None,
+    today: datetime.date,
+    root: Path | None,
+) -> FiledPhoto:
+    """As a batch files it, except that the table's word stands even against the file's own."""
     columns = example.columns
-    clues = read_path(Path(*(part for part in example.path.parts if part != columns.get("class_folder"))))
+    clues = read_path(_place(example), root)
     stated = Statement(
         patient=PatientId.read(example.patient) if columns.get("patient") else None,
         eye=example.eye if columns.get("eye") else None,

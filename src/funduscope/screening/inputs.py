@@ -37,10 +37,10 @@ def find_photos(paths: Iterable[Path]) -> Inputs:
                 photos.setdefault(os.path.abspath(path), path)  # noqa: PTH100
             elif not path.parent.name.endswith(SUFFIX):
                 clutter += 1
-    return Inputs(list(photos.values()), clutter, _common_folder(folders))
+    return Inputs(list(photos.values()), clutter, common_folder(folders))
 
 
-def _common_folder(folders: list[Path]) -> Path | None:
+def common_folder(folders: Iterable[Path]) -> Path | None:
     with suppress(ValueError):  # on several drives
-        return Path(os.path.commonpath(folders))
+        return Path(os.path.commonpath(list(folders)))
     return None
