@@ -78,6 +78,12 @@ def test_a_transformer_takes_another_size_than_its_own(name, size):
     assert export(plain, [{"image": pictures(1, size)[0].numpy()}], ["grade_logits", "evidence"])
 
 
+@pytest.mark.parametrize("recipe", ["screening", "retinonet"])
+def test_a_transformer_fits_under_other_heads(recipe):
+    outputs = network(recipe, "backbone=test_vit", "preprocessing.size=64").eval()(pictures())
+    assert outputs["evidence"].shape == (2, 4, 4)
+
+
 def test_a_transformer_trains_from_a_local_file(drawn_set, tmp_path):
     weights = timm.create_model("test_vit", num_classes=0).state_dict()
     save_file(weights, tmp_path / "vit.safetensors")

@@ -18,7 +18,7 @@ from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.inference.model_file import ModelFile
 from funduscope.progress import Progress
 from funduscope.training.data.gather import gather
-from funduscope.training.data.labels import labels, set_priors
+from funduscope.training.data.labels import class_weights, labels, set_priors
 from funduscope.training.explain import grad_cam
 from funduscope.training.losses import Cumulative, Focal
 from funduscope.training.networks.base import build_network
@@ -73,6 +73,11 @@ def test_a_sets_prior_is_its_share_of_each_grade_as_drawn():
     ]
     (prior,) = set_priors(examples, np.array([0.3, 0.1, 0.3, 0.3])).values()
     assert np.exp(prior) - 0.02 == pytest.approx([0.75, 0, 0, 0.125, 0.125])
+
+
+def test_class_weights_are_inverse_frequencies():
+    examples = [Example(DEMO, "set", grade) for grade in (0, 0, 0, 2, None)]
+    assert class_weights(examples)[[0, 2]] == pytest.approx([2 / 3, 2])
 
 
 def test_with_its_prior_a_sets_mix_of_grades_teaches_nothing(drawn_set):

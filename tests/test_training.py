@@ -67,7 +67,7 @@ def test_reports_refuse_an_uncalibrated_model_until_it_is_calibrated(trained, tm
     invoke("calibrate", write_set(tmp_path, 15, seed=1), "--model", trained, "-o", tmp_path / "model.zip")
     invoke("report", DEMO, "--model", tmp_path / "model.zip", "--format", "fhir", "-o", tmp_path / "reports")
     before, after = Screener(trained), Screener(tmp_path / "model.zip")
-    assert before.model.members == after.model.members
+    assert before.model.members["grader.onnx"] == after.model.members["grader.onnx"]
     assert before.card.label != after.card.label
 
 

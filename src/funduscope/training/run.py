@@ -78,7 +78,7 @@ def _finish(grader: Grader, history: History, folder: Path, progress: Progress) 
     notes = _limits(model, split)
     for note in notes:
         progress.say(note)
-    table = predict([photo.example for photo in data.graded(split)], Screener(model), progress=progress)
+    table = predict(data.to_report(split), Screener(model), progress=progress)
     curves = plots.save(history_plot(history), folder / "curves")
     summary = _report(table, data, model.card.label, split, [*data.notes, *notes], folder, curves)
     card = model.card.model_copy(update={"figures": _figures(summary)})
@@ -142,7 +142,6 @@ def _cross_validate(data: Data, recipe: Recipe, folder: Path, folds: int, progre
     for number, part in enumerate(in_folds(data, folds), 1):
         progress.say(f"Fold {number} of {folds}")
         screener = Screener(fit_model(part, recipe, folder / f"fold-{number}", progress))
-        held_out = [photo.example for photo in part.graded("test")]
-        tables.append(predict(held_out, screener, progress=progress).assign(fold=number))
+        tables.append(predict(part.to_report("test"), screener, progress=progress).assign(fold=number))
     table = pd.concat(tables, ignore_index=True)
     _report(table, data, recipe.name, f"out of {folds} folds", data.notes, folder / "out-of-fold")

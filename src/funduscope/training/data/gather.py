@@ -31,6 +31,12 @@ class Data:
     def grades(self) -> int:
         return len(grade_names(self.scale))
 
+    def to_report(self, split: Split) -> list[Example]:
+        """Those with a grade or a range of grades, which may still say whether the eye is referable."""
+        return [
+            one.example for one in self.photos if one.example.split == split and one.example.possible_grades
+        ]
+
     def graded(self, split: Split) -> list[Cached]:
         return [
             photo for photo in self.photos if photo.example.split == split and photo.example.grade is not None

@@ -48,7 +48,8 @@ def set_priors(examples: Sequence[Example], chances: NDArray[Any]) -> dict[str, 
     return {name: np.log(total / total.sum() + _PRIOR_FLOOR) for name, total in totals.items() if total.any()}
 
 
-def edema_prior(grade_prior: NDArray[Any], referable: int) -> NDArray[Any]:
-    """It follows the odds of a referable grade, since most sets state edema only where there is none."""
-    odds = np.logaddexp.reduce(grade_prior[referable:]) - np.logaddexp.reduce(grade_prior[:referable])
-    return np.array([0, odds, odds])
+def class_weights(examples: Sequence[Example]) -> NDArray[Any]:
+    """The inverse of each grade's frequency, scaled so that the mean photo weighs 1."""
+    exact = np.array([example.grade for example in examples if example.grade is not None], int)
+    counts = np.bincount(exact, minlength=len(grade_names(examples[0].scale)))
+    return counts.sum() / (np.count_nonzero(counts) * counts.clip(min=1))

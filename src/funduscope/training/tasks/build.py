@@ -12,7 +12,7 @@ from funduscope.training.data.gather import Data
 from funduscope.training.data.labels import EDEMA_RISKS
 from funduscope.training.export.model import Grader
 from funduscope.training.networks.screening import ScreeningRecipe
-from funduscope.training.recipe import Recipe
+from funduscope.training.recipe import Recipe, TransferRecipe
 from funduscope.training.tasks.distillation import DistillingTask
 from funduscope.training.tasks.grading import GradingTask
 from funduscope.training.weights import starting_network, trained_network
@@ -46,8 +46,13 @@ def _without_seen_val(data: Data, seen: set[bytes]) -> Data:
 
 
 def _check(task: GradingTask, outputs: list[str], grades: int) -> None:
-    name = task.recipe.network
-    if task.recipe.ramp and any(backbone.fixed_size for backbone in task.backbones()):
+    recipe, name = task.recipe, task.recipe.network
+    is_staged = isinstance(recipe, TransferRecipe) and (
+        task.network.frozen_stages(recipe.frozen_stages) or recipe.layer_decay < 1
+    )
+    if is_staged and not task.backbones():
+        raise RecipeError(f"frozen_stages and layer_decay need a Backbone, and the network {name} has none.")
+    if recipe.ramp and any(backbone.fixed_size for backbone in task.backbones()):
         raise RecipeError("This backbone takes one size of picture, so it cannot ramp; set ramp=[].")
     inputs = [torch.from_numpy(array)[None] for array in task.val[0].inputs().values()]
     with torch.no_grad():

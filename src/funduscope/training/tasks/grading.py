@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from funduscope.datasets.dataset import Example
-from funduscope.domain.scales import first_referable, grade_names
+from funduscope.domain.scales import first_referable
 from funduscope.errors import RecipeError
 from funduscope.progress import Progress
 from funduscope.training.augment.batch import augment_batch
 from funduscope.training.data.batches import Photos
 from funduscope.training.data.cache import Cached, cache_folder
-from funduscope.training.data.labels import EDEMA_RISKS, edema_prior, possible_edema, set_priors
+from funduscope.training.data.labels import class_weights, possible_edema, set_priors
 from funduscope.training.data.sampling import chances, draw
 from funduscope.training.data.trunk_cache import TrunkCache, TrunkOutputs
 from funduscope.training.loop import History, Task, fit
@@ -44,6 +44,12 @@ def learnt_outputs(recipe: Recipe, examples: Sequence[Example]) -> set[str]:
     return learnt
 
 
+def edema_prior(grade_priors: Tensor, referable: int) -> Tensor:
+    """It follows the odds of a referable grade, since most sets state edema only where there is none."""
+    odds = grade_priors[:, referable:].logsumexp(1) - grade_priors[:, :referable].logsumexp(1)
+    return torch.stack([torch.zeros_like(odds), odds, odds], 1)
+
+
 class GradingTask(Task):
     """A network learns from the `train` split of `photos`, and is scored on the graded ones of `val`."""
 
@@ -61,18 +67,10 @@ class GradingTask(Task):
             photo for photo in photos if photo.example.split == "val" and photo.example.grade is not None
         ]
         self.trunk_cache: TrunkCache | None = None
-        examples, grades = [photo.example for photo in self.train], len(grade_names(self.scale))
-        self.class_weights = torch.ones(grades)
-        if recipe.class_weights:
-            counts = torch.tensor([one.grade for one in examples if one.grade is not None]).bincount(
-                minlength=grades
-            )
-            self.class_weights = counts.sum() / (counts.count_nonzero() * counts.clamp(min=1))
-        self.priors = {one.dataset: np.zeros(grades + EDEMA_RISKS) for one in examples}
-        if recipe.set_priors:
-            drawn = chances(self.train, recipe, recipe.preprocessing.size)
-            for name, prior in set_priors(examples, drawn).items():
-                self.priors[name] = np.concatenate([prior, edema_prior(prior, first_referable(self.scale))])
+        examples = [photo.example for photo in self.train]
+        self.class_weights = torch.tensor(class_weights(examples), dtype=torch.float32)
+        drawn = chances(self.train, recipe, recipe.preprocessing.size)
+        self.priors = set_priors(examples, drawn) if recipe.set_priors else {}
 
     @property
     def outputs(self) -> set[str]:
@@ -134,8 +132,9 @@ class GradingTask(Task):
 
     def finish_batch(self, batch: dict[str, Any]) -> Tensors:
         sets = batch.pop("set")
-        if self.network.training:
-            priors = np.array([self.priors[name] for name in sets], np.float32)
+        if self.priors and self.network.training:
+            flat = np.zeros(batch["grades"].shape[1])
+            priors = np.array([self.priors.get(name, flat) for name in sets], np.float32)
             batch["priors"] = torch.from_numpy(priors).to(batch["grades"].device)
         if "affine" in batch:
             batch["image"] = augment_batch(batch["image"], batch.pop("affine"), self.recipe.augment)
@@ -149,15 +148,16 @@ class GradingTask(Task):
     def judge(self, outputs: Tensors, batch: Tensors) -> tuple[Tensor, Tensors]:
         """The loss of a network's outputs against the batch's labels, and what `score` needs."""
         recipe, possible = self.recipe, batch["grades"]
-        grade_prior, edema = (
-            batch["priors"].split([possible.shape[1], EDEMA_RISKS], 1) if "priors" in batch else (0, 0)
-        )
-        weights = (possible * self.class_weights.to(possible.device)).sum(1) / possible.sum(1)
-        weights = weights * ~possible.all(1)
+        prior = batch.get("priors")
+        weights = (~possible.all(1)).float()
+        if recipe.class_weights:
+            weights = weights * (possible * self.class_weights.to(weights)).sum(1) / possible.sum(1)
         trained = self.network.trained_logits(outputs)
-        terms = [(weights * self.loss(logits.float() + grade_prior, possible)).mean() for logits in trained]
+        adjusted = trained if prior is None else [logits + prior for logits in trained]
+        terms = [(weights * self.loss(logits.float(), possible)).mean() for logits in adjusted]
         if "edema_logits" in self.learnt:
-            surprise = range_loss(outputs["edema_logits"] + edema, batch["edema"])
+            offset = 0 if prior is None else edema_prior(prior, first_referable(self.scale))
+            surprise = range_loss(outputs["edema_logits"] + offset, batch["edema"])
             terms.append(recipe.weight_of("edema") * surprise.mean())
         if "other_logits" in self.learnt:
             surprise = known_binary_loss(outputs["other_logits"], batch["other"]).sum(1)
@@ -178,9 +178,8 @@ class GradingTask(Task):
             return epoch_figures(truth, chances.numpy(), first_referable(self.scale), cuts)
 
         found = figures(seen["chances"][exact])
-        for number, logits in enumerate(
-            seen["member_logits"][exact].unbind(1) if "member_logits" in seen else (), 1
-        ):
+        members = seen["member_logits"][exact].unbind(1) if "member_logits" in seen else ()
+        for number, logits in enumerate(members, 1):
             own = figures(logits.softmax(1)) | {"loss": float(self.loss(logits, possible).mean())}
             found |= {f"{name}_stream_{number}": own[name] for name in ("loss", "qwk", "accuracy")}
         return found

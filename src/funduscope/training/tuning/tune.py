@@ -48,6 +48,7 @@ def tune(
         folder, plan, recipe.search, {key: recipe.value_of(key) for key in recipe.search}, recipe.seed
     )
     progress.say(_cost(search, seconds))
+    chosen = f"val_{recipe.select}"
 
     def fitness(number: int, settings: dict[str, Any]) -> float | None:
         tried, scratch = recipe.changed(settings), folder / f"trial-{number}"
@@ -60,8 +61,10 @@ def tune(
         except TrainingError as error:
             progress.say(f"Trial {number + 1} failed: {error}")
             return None
-        search.note(number, {key: value for key, value in kept.items() if key.startswith("val_")})
-        figure = f"{METRIC_NAMES[recipe.select]} {kept[f'val_{recipe.select}']:.3f}"
+        figures = {key: value for key, value in kept.items() if key.startswith("val_")}
+        # An undefined figure counts as 0 in the search, so it must in its results.
+        search.note(number, figures | {chosen: float(np.nan_to_num(kept[chosen]))})
+        figure = f"{METRIC_NAMES[recipe.select]} {kept[chosen]:.3f}"
         progress.say(f"Trial {number + 1}/{search.trials}: {figure} with {settings}")
         shutil.rmtree(scratch)
         return kept["score"]
