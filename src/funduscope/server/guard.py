@@ -60,7 +60,6 @@ class Guard:
             self._check_headers(request.headers)
             if not _is_public(request):
                 scope["user"] = await self.sign_in.identify(request)
-                scope["account"] = scope["user"].account
         except HTTPException as refusal:
             return await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(
                 scope, receive, marked

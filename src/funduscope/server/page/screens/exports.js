@@ -4,10 +4,13 @@ import { el } from "../shell/dom.js";
 import { table } from "../shell/table.js";
 
 const EXPORTS = [
-  { file: "labels.zip", holds: "Grades with their photos, as a set to train on, evaluate or calibrate with" },
+  { file: "blind-labels.zip", holds: "Blind grades with their photos, as a set to evaluate or calibrate the model with" },
+  { file: "labels.zip", holds: "Signed grades with their photos, as a set to train on" },
+  { file: "patients.csv", holds: "Every patient's record" },
   { file: "exams.csv", holds: "Every exam, with its patient and decision" },
   { file: "photos.csv", holds: "Every photo, with the model's answer" },
   { file: "signatures.csv", holds: "Every signed version" },
+  { file: "readings.csv", holds: "Every grader's reading, blind or signed" },
   { file: "audit.csv", holds: "Who did what, and when" },
 ];
 

@@ -1,4 +1,10 @@
 // Every screen, in the order of the header. `shell/router.js` says what a screen is.
+import agreement from "./agreement.js";
+import blind from "./blind.js";
+import bulk from "./bulk.js";
 import exports from "./exports.js";
+import patients from "./patients.js";
+import photos from "./photos.js";
+import review from "./review.js";
 
-export const SCREENS = [exports];
+export const SCREENS = [photos, bulk, review, blind, patients, agreement, exports];

@@ -4,6 +4,7 @@ import { clinic } from "./clinic.js";
 import { button, field, menu } from "./controls.js";
 import { confirm, formDialog } from "./dialog.js";
 import { byId, el, fill } from "./dom.js";
+import { leaveScreen } from "./router.js";
 import { startAfresh } from "./sign-in.js";
 
 function warnOfLoss(event) {
@@ -15,6 +16,7 @@ addEventListener("starting-afresh", () => removeEventListener("beforeunload", wa
 async function signOut() {
   const warning = "The server has not confirmed your last change. It may be lost if you sign out now.";
   if (hasWaitingChanges() && !(await confirm("Sign out?", warning, "Sign out"))) return;
+  await leaveScreen();
   await send("DELETE", "session", undefined, { repeat: true });
   startAfresh();
 }

@@ -29,11 +29,11 @@ async function once(method, url, body, background) {
 }
 
 async function untilAnswered(attempt) {
-  for (let repeated = false; ; repeated = true) {
+  for (;;) {
     try {
       return await attempt();
     } catch (error) {
-      if (!(error instanceof Unanswered)) throw Object.assign(error, { repeated });
+      if (!(error instanceof Unanswered)) throw error;
       await new Promise((resolve) => setTimeout(resolve, PAUSE));
     }
   }
@@ -50,8 +50,8 @@ export function get(path, query = {}, { background = false } = {}) {
 
 /**
  * Makes a change. `body` is an object or a FormData.
- * With `repeat`, for a change that does no harm twice, it is sent until the server answers. A refusal then has
- * `repeated` set if an earlier try may have got through. Without it, no answer is an error that says just that.
+ * With `repeat`, for a change that does no harm twice, it is sent until the server answers.
+ * Without it, no answer is an error that says just that.
  */
 export async function send(method, path, body, { repeat = false, background = false } = {}) {
   const attempt = () => once(method, address(path), body, background);

@@ -59,6 +59,6 @@ export function formDialog({ title, content, action, submit, kind = "primary" })
       }
     };
     const dialog = open(title, form, () => resolve(null));
-    dialog.oncancel = (event) => sending && event.preventDefault();
+    dialog.addEventListener("cancel", (event) => sending && event.preventDefault());
   });
 }

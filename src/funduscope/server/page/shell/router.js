@@ -1,13 +1,12 @@
 // Shows the screen that the address names: `#review`, or `#review/12` with an argument.
 //
-// A screen's file exports `{ name, title, role, inMenu, keepsArgument, create }`. `create()` runs once, when it is first
-// shown, so what is typed there outlasts a visit to another. It gives:
-//   node             the screen's element
+// A screen's file exports `{ name, title, role, inMenu, create }`. `create()` runs once, when the screen is first
+// shown, so what is typed there outlasts a visit to another. It gives `node`, the screen's element, and perhaps:
 //   show(argument)   called on each arrival
+//   hide()           called when another screen takes its place, and before signing out
 //   refresh()        called every `refreshEvery` ms while it is shown; pass `background` to its requests
 //   keys             what a key does while nobody is typing, by `KeyboardEvent.key`
 //   drop(transfer)   takes the DataTransfer of what was dropped on it
-// All but `node` are optional.
 import { menu } from "./controls.js";
 import { byId, el, fill } from "./dom.js";
 import { clearMessages, showProblem } from "./messages.js";
@@ -17,6 +16,7 @@ const USUAL_REFRESH = 5000;
 const TYPING = "textarea, input:not([type=checkbox], [type=radio], [type=file])";
 const made = new Map();
 let shown = null;
+let shownName = null;
 
 function build(screen) {
   const view = screen.create();
@@ -38,17 +38,23 @@ function route(screens) {
   const [name, argument] = location.hash.slice(1).split("/");
   const screen = screens.find((screen) => screen.name === name) ?? screens[0];
   if (!made.has(screen)) build(screen);
-  shown = made.get(screen);
+  if (shownName !== screen.name) leaveScreen();
+  [shown, shownName] = [made.get(screen), screen.name];
   for (const view of made.values()) view.node.hidden = view !== shown;
   for (const link of byId("screens").querySelectorAll("a")) {
     link.setAttribute("aria-current", link.hash === `#${screen.name}` ? "page" : "false");
   }
   document.title = `${screen.title} · Funduscope`;
   clearMessages();
-  // The argument is an order, and is carried out once: a reload must not go back to an earlier patient.
-  if (argument && !screen.keepsArgument) history.replaceState(null, "", `#${screen.name}`);
-  shown.show?.(argument);
+  shown.show?.(/^\d+$/.test(argument) ? Number(argument) : undefined);
 }
+
+/** Puts what a screen shows in the address, so that a reload shows it again. */
+export function setArgument(name, argument) {
+  if (shownName === name) history.replaceState(null, "", argument ? `#${name}/${argument}` : `#${name}`);
+}
+
+export const leaveScreen = () => shown?.hide?.();
 
 const isCovered = () => isSignedOut() || document.querySelector("dialog[open]");
 

@@ -14,9 +14,7 @@ export class Unanswered extends Error {
 /** The server said no. `answer` is all that it said. */
 export class Refusal extends Error {
   constructor(status, answer) {
-    const { detail } = answer ?? {};
-    const ofField = ({ loc, msg }) => `${loc.at(-1)}: ${msg.replace("Value error, ", "")}`;
-    super(Array.isArray(detail) ? detail.map(ofField).join(" ") : (detail ?? `The server failed (${status}).`));
+    super(answer?.detail ?? `The server failed (${status}).`);
     Object.assign(this, { status, answer });
   }
 }
