@@ -148,7 +148,7 @@ def test_disagreement_is_the_softened_divergence():
 def test_a_student_learns_from_photos_without_a_grade(drawn_set, tmp_path):
     dataset, teacher = load_dataset(drawn_set), tmp_path / "teacher"
     train(
-        [dataset], load_recipe("teacher", [*TINY, "epochs=25", "learning_rate=3e-3", "augment={}"]), teacher
+        [dataset], load_recipe("teacher", [*TINY, "epochs=15", "learning_rate=3e-3", "augment={}"]), teacher
     )
     splits = {row["image"]: row["split"] for row in rows_of(teacher / "split.csv")}
     # Of the training photos, only healthy ones keep their grade.

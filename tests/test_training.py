@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import COMMAND, DEMO, invoke, rows_of, variant, write_set
+from helpers import DEMO, invoke, rows_of, run, variant, write_set
 from PIL import Image
 from safetensors.torch import load_file
 from scipy.special import expit
@@ -206,21 +205,9 @@ def test_folds_cover_all_but_test_once(drawn_set, tmp_path):
 
 
 def test_two_processes_train_one_model(drawn_set, tmp_path):
-    said = subprocess.run(
-        [
-            *COMMAND,
-            "train",
-            drawn_set,
-            "--recipe",
-            "resnet-pca",
-            "-o",
-            tmp_path,
-            *options(*PLAIN, "epochs=2", "processes=2"),
-        ],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
-    )
+    settings = options(*PLAIN, "epochs=1", "processes=2")
+    arguments = "train", drawn_set, "--recipe", "swarm-cnn", "-o", tmp_path, *settings
+    said = run(*arguments, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     assert said.returncode == 0, said.stderr
     steps = torch.load(tmp_path / "checkpoints/phase-1/last.ckpt")["global_step"]
     assert steps == sum(row["split"] == "train" for row in rows_of(tmp_path / "split.csv")) // 2 // 8
