@@ -1,6 +1,7 @@
 """Grading on a real Ray cluster of two nodes, both on loopback."""
 
 import os
+from contextlib import closing
 
 import pytest
 from helpers import variant
@@ -44,6 +45,8 @@ def test_a_node_killed_midway_changes_no_row(tmp_path, photo, screener, monkeypa
             if len(results) == 40:
                 assert sum(one["Alive"] for one in cluster.ray.nodes()) == 2
                 nodes.remove_node(doomed, allow_graceful=False)
+        with closing(cluster.Cluster(screener.model, nodes.address)) as pool:
+            assert pool.overlay(paths[0], 0, 320) == screener.networks.overlay(paths[0], 0, 320)
     finally:
         nodes.shutdown()
     assert not (tmp_path / "strayed").exists(), (tmp_path / "strayed").read_text()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 from typing import Any
 
 from funduscope.domain.findings import Findings
@@ -21,14 +22,16 @@ import ray
 _networks: dict[str, Networks] = {}
 
 
-def _examine(digest: str, model: list[Any], source: Source, maps: int | bool) -> tuple[Examined, list[str]]:
-    """Runs on a node. The model's reference comes in a list, or Ray would fetch it for every photo."""
+def _on_node(
+    digest: str, model: list[Any], job: Callable[..., Any], *arguments: Any
+) -> tuple[Any, list[str]]:
+    """The model's reference comes in a list, or Ray would fetch it for every photo."""
     if digest not in _networks:
         import cv2
 
         cv2.setNumThreads(1)
         _networks[digest] = Networks(ray.get(model[0]), maps_threads=1)
-    return examine_in_batch(_networks[digest], source, maps), said()
+    return job(_networks[digest], *arguments), said()
 
 
 class Cluster:
@@ -44,22 +47,32 @@ class Cluster:
         self.size = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
         self._label, self._digest = model.card.label, model.digest()
         self._model = [ray.put(model.without(*OPTIONAL))]
-        self._task: Any = ray.remote(num_cpus=1, max_retries=3)(_examine)
+        self._task: Any = ray.remote(num_cpus=1, max_retries=3)(_on_node)
 
     def examine(self, source: Source, maps: int | bool = False) -> Examined:
         try:
-            data = read_file(source) if isinstance(source, str | os.PathLike) else source
-            answer: Any = ray.get(self._task.remote(self._digest, self._model, data, maps))
+            examined: Examined = self._run(examine_in_batch, source, maps)
         except PhotoError as error:
             return Examined(Findings.unreadable(str(error), self._label))
-        except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
-            return Examined(Findings.unreadable(CRASHED, self._label))
-        except ray.exceptions.RayTaskError as error:
-            raise FunduscopeError(f"A node of the cluster failed: {error.cause}") from error
-        examined, notices = answer
-        say_once(*notices)
-        assert isinstance(examined, Examined)
         return examined
+
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        picture: bytes = self._run(Networks.overlay, source, frame, longest)
+        return picture
+
+    def _run(self, job: Callable[..., Any], source: Source, *arguments: Any) -> Any:
+        data = read_file(source) if isinstance(source, str | os.PathLike) else source
+        try:
+            reply: Any = ray.get(self._task.remote(self._digest, self._model, job, data, *arguments))
+        except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
+            raise PhotoError(CRASHED) from error
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, PhotoError):
+                raise error.cause from error
+            raise FunduscopeError(f"A node of the cluster failed: {error.cause}") from error
+        answer, notices = reply
+        say_once(*notices)
+        return answer
 
     def close(self) -> None:
         ray.shutdown()

@@ -20,6 +20,9 @@ class Pool(Protocol):
     def examine(self, source: Source, maps: int | bool = False) -> Examined:
         """Waits for the answer. Any number of threads may call it."""
 
+    def overlay(self, source: Source, frame: int, longest: int) -> bytes:
+        """A JPEG of one frame with its lesions outlined."""
+
     def close(self) -> None: ...
 
 
@@ -58,7 +61,6 @@ class Processes:
             return worker.examine(source, maps)
 
     def overlay(self, source: Source, frame: int, longest: int) -> bytes:
-        """A JPEG of one frame with its lesions outlined."""
         with self._worker() as worker:
             return worker.overlay(source, frame, longest)
 
