@@ -1,5 +1,6 @@
 """A server whose networks are made up: each photo carries its own findings and tags."""
 
+import datetime
 import io
 import itertools
 import json
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from unittest.mock import patch
 
+import pytest
 from fastapi.testclient import TestClient
 from made_up import HEALTHY
 from PIL import Image
@@ -120,6 +122,16 @@ class Client(TestClient):
 def made_up_clinic(data, pool=None, **settings):
     with Client(made_up_app(data, pool, **settings), base_url="http://localhost") as client:
         yield client
+
+
+@pytest.fixture
+def client(tmp_path):
+    with made_up_clinic(tmp_path / "data") as client:
+        yield client
+
+
+def days_ago(days):
+    return datetime.date.today() - datetime.timedelta(days)
 
 
 def flags_of(exam):

@@ -126,10 +126,10 @@ def reassessing(db: Connection, policy: Policy, *exam_ids: int) -> Iterator[set[
         exam_ids: The exams that will change. Add those that the block makes to the set that it is given.
     """
     changed = set(exam_ids)
-    affected = bearing_on(db, changed)
+    affected, before = bearing_on(db, changed), _existing(db, changed)
     yield changed
-    for number in {exam.patient_number for exam in _existing(db, changed)}:
-        if number and describe_again(db, patients.get(db, number)):
+    for number in {exam.patient_number for exam in (*before, *_existing(db, changed))}:
+        if number and (record := patients.find(db, number)) and describe_again(db, record):
             changed |= {exam.id for exam in exams.of_patient(db, number)}
     for exam in _existing(db, affected | bearing_on(db, changed)):
         if exam.state != "signed":

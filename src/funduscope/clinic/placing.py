@@ -4,7 +4,7 @@ import datetime
 import random
 from sqlite3 import Connection
 
-from funduscope.clinic.assessing import describe_again, filed_under, is_empty
+from funduscope.clinic.assessing import filed_under, is_empty
 from funduscope.clinic.context import Clinic
 from funduscope.clinic.store import exams, patients, photos
 from funduscope.clinic.store.exams import StoredExam
@@ -76,5 +76,3 @@ def tidy_after_a_photo_left(db: Connection, exam_id: int) -> None:
         record = patients.get(db, exam.patient_number)
         if record.entered is None and not exams.of_patient(db, record.number):
             patients.delete(db, record.number)
-        else:
-            describe_again(db, record)

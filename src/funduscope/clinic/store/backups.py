@@ -86,13 +86,17 @@ def restore(folder: Path, source: Path, who: str) -> Restored:
 
 
 def _copy(source: sqlite3.Connection, target: Path) -> None:
-    """In steps, with Python between them to hear Ctrl-C. The source's open transaction holds the moment."""
+    """The source's open transaction holds the moment, whatever is written meanwhile."""
     source.execute("SELECT count(*) FROM sqlite_master").fetchall()
     with closing(connect(target)) as copy:
         copy.execute("PRAGMA journal_mode = OFF")
-        source.backup(copy, pages=_PAGES_A_STEP, progress=lambda *_: None)
+        source.backup(copy, pages=_PAGES_A_STEP, progress=_between_steps)
     with closing(connect(target)) as copy:
         copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def _between_steps(*_: int) -> None:
+    """Python hears of Ctrl-C only while it runs."""
 
 
 def _is_whole(file: Path) -> bool:
@@ -112,7 +116,13 @@ def _unpack(source: Path, scratch: Path) -> None:
             version = version_of(backup, source)
         except sqlite3.DatabaseError as error:
             raise damaged from error
-        _copy(backup, scratch)
+        try:
+            with explaining(scratch.with_name(FILE)):
+                _copy(backup, scratch)
+        except StorageError as error:
+            if error.damaged:
+                raise damaged from error
+            raise
     if not (version and _is_whole(scratch)):
         raise damaged
 
