@@ -79,7 +79,7 @@ class Client(TestClient):
     def call(self, method, path, body=None, /, status=None, **options):
         reply = self.request(method, f"/api{path}", json=body, **options)
         assert reply.status_code == status if status else reply.is_success, (reply.status_code, reply.text)
-        return reply.json() if "json" in reply.headers.get("content-type", "") else reply.content
+        return reply.json() if reply.content and "json" in reply.headers["content-type"] else reply.content
 
     def read(self, path, /, status=None, **parameters):
         return self.call("GET", path, status=status, params=parameters or None)

@@ -68,7 +68,7 @@ class Pictures:
 
         def draw() -> bytes:
             try:
-                pixels = read_photo(self._original(photo_id), side // 2, frame).pixels
+                pixels = read_photo(self._original(photo_id), min(side, VIEW_SIDE // 2), frame).pixels
             except PhotoError as error:
                 raise NotFoundError(str(error)) from error
             return as_jpeg(fit_within(pixels, side), 93)

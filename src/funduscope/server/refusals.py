@@ -1,5 +1,6 @@
 """Each error as a status and one sentence."""
 
+import asyncio
 import logging
 
 import pydantic
@@ -20,6 +21,12 @@ def answer_errors(app: FastAPI) -> None:
     app.add_exception_handler(RequestValidationError, _wrong_request)
     app.add_exception_handler(OSError, _disk_trouble)
     app.add_exception_handler(pydantic.ValidationError, _wrong_value)
+    logging.getLogger("uvicorn.error").addFilter(_is_a_fault)
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A request that is cut off because the server stops needs no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 async def _refusal(request: Request, error: Exception) -> JSONResponse:
