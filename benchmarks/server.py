@@ -22,7 +22,7 @@ from funduscope.inference.overlay import COLOURS
 
 CLIENTS, UPLOADS, EXAMS, REVIEWED = 20, 300, 100_000, 8
 YEARS = 20
-"""Of the patient whose history is timed. Every other has one exam, which makes the most patients to search."""
+"""Of the patient whose history is timed. All others have one exam, so that there are many to search."""
 SECONDS_AN_EXAM = 8
 """That the grader looks at one before going on."""
 
@@ -60,7 +60,8 @@ def fill(data: Path, like: int, count: int = EXAMS) -> int:
                 (str(number), record.number, day, decision != "routine", URGENCY[decision], decision, day),
             ).fetchone()
             db.execute(
-                "INSERT INTO assessments SELECT ?, history, summary, worded FROM assessments WHERE exam_id = ?",
+                """INSERT INTO assessments
+                SELECT ?, history, summary, worded FROM assessments WHERE exam_id = ?""",
                 (exam_id, like),
             )
     return regular

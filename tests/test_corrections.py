@@ -95,6 +95,16 @@ def test_a_removed_photo_that_shows_disease_is_kept_for_review(client):
     ]
 
 
+def test_a_photo_that_was_taken_out_says_whose_it_was_and_is_erased_only_if_it_names_them(client):
+    for name in ("17_left.jpg", "IMG_0001.jpg"):
+        photo = client.upload(name, fundus(PROLIFERATIVE), patient="17")["photo"]
+        client.call("PATCH", "/patients/1", {"name": "Ann"})
+        client.call("DELETE", f"/photos/{photo['id']}")
+    assert client.call("DELETE", "/patients/1")["unassigned"] == 1
+    (line,) = client.listed()
+    assert line["file"] == "IMG_0001.jpg" and "patient 17's exam" in line["unassigned"]
+
+
 @pytest.mark.parametrize("method", ["PATCH", "PUT"])
 def test_two_stations_edits_of_a_history_both_count(client, method):
     exam = client.screen("17")

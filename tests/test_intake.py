@@ -100,6 +100,12 @@ def test_at_the_camera_a_conflict_is_a_question_that_the_operator_settles(client
     assert (exam["photos"][0]["result"]["eye"], flags_of(exam)) == ("left", set())
 
 
+def test_confirming_overrules_a_record_only_for_a_patient_who_was_named(client):
+    client.upload("17_left.jpg", name="Ann")
+    client.upload("a.dcm", fundus(tags=tagged("17", eye="right", name="Bob")), confirm=True)
+    assert client.decisions() == [("17", "retake")] * 2
+
+
 def test_with_nobody_to_ask_a_conflict_keeps_the_photo_apart_and_flags_both(client):
     exams = client.screen("17"), client.screen("18")
     apart = client.upload("18_left.jpg", patient="17")["exam"]

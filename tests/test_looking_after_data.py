@@ -194,11 +194,15 @@ def test_a_backup_names_a_photo_whose_bytes_have_changed(data):
         invoke("backup", data.parent / "new", "--data", data)
 
 
-def test_a_backup_on_a_full_disk_gives_one_sentence_and_leaves_nothing(data):
+@pytest.mark.parametrize("command", [("backup", "drive/new"), ("export", "-o", "drive"), ("erase", "ANN")])
+def test_a_full_disk_gives_one_sentence_and_leaves_no_part(data, command, monkeypatch):
+    monkeypatch.chdir(data.parent)
     (data.parent / "drive").mkdir()
-    outcome = on_a_full_disk("backup", data.parent / "drive/new", "--data", data)
+    outcome = on_a_full_disk(*command, "--data", data)
     assert (outcome.returncode, outcome.stderr.count("\n"), outcome.stdout) == (3, 1, "")
-    assert "disk is full" in outcome.stderr and not list((data.parent / "drive").iterdir())
+    assert "disk is full" in outcome.stderr and {file.suffix for file in data.parent.glob("drive/*")} <= {
+        ".csv"
+    }
 
 
 @pytest.mark.parametrize("command", [("erase", "ANN"), ("export", "-o", "out"), ("backup", "new")])

@@ -138,7 +138,11 @@ def test_an_old_signed_grade_carries_forward_and_no_number_is_used_again(release
         signed = client.read(f"/exams/{AMENDED}")["assessment"]["date"]
         client.clinic.today = lambda: datetime.date.fromisoformat(signed) + datetime.timedelta(365)
         exam = client.screen("17")
-    assert flags_of(exam) >= {"follows_severe", "follows_laser"} and exam["id"] == 12
+        assert client.call("POST", "/patients", {"id": "new"})["number"] > 11
+    assert flags_of(exam) >= {"follows_severe", "follows_laser"} and (
+        exam["id"],
+        exam["patient"]["number"],
+    ) == (12, 1)
 
 
 def test_ids_that_now_mean_one_patient_are_one_record(released):

@@ -8,13 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import clinic_helpers
 import numpy as np
+import pydicom
 import pytest
 from clinic_helpers import MadeUpPool, fundus, made_up_clinic
-from made_up import BLURRED, BORDERLINE, HEALTHY, MODERATE, PROLIFERATIVE, seen, tagged
+from helpers import dicom, saved
+from made_up import BLURRED, BORDERLINE, HEALTHY, MODERATE, PROLIFERATIVE, seen
 from PIL import Image
 
 from funduscope.clinic import letters
-from funduscope.domain.tags import DicomIdentity
+from funduscope.imaging.read import read_photo
 
 client = clinic_helpers.client
 EDEMA = seen(2, "referable", edema=2, chance=0.9)
@@ -202,11 +204,19 @@ def test_reading_a_report_or_an_export_is_in_the_audit_trail(client):
     assert client.audit()[-2:] == ["read report", "export"]
 
 
-def test_a_refiled_dicom_photo_does_not_lend_its_study_to_the_other_patient(client):
-    tags = tagged("17", eye="left").replace(dicom=DicomIdentity(study_uid="2.25.17"))
-    client.upload("a.dcm", fundus(tags=tags))
-    exam = client.sign(client.call("PUT", "/photos/1/owner", {"patient": "18"}))
-    assert letters.signed_report(client.clinic, exam["id"], 1).study is None
+@pytest.mark.parametrize("owner", ["17", "18"])
+def test_a_dicom_report_joins_the_photos_study_unless_the_photo_was_refiled(client, photo, owner):
+    own = {
+        "PatientID": "17",
+        "PatientName": "TEST^ONE",
+        "StudyInstanceUID": "2.25.17",
+        "AccessionNumber": "A1",
+    }
+    client.upload("left.dcm", fundus(tags=read_photo(saved(dicom(photo, **own))).tags))
+    exam = client.sign(client.call("PUT", "/photos/1/owner", {"patient": owner}))
+    written = pydicom.dcmread(io.BytesIO(report(client, exam, format="dicom")))
+    assert written.PatientID == owner
+    assert {written.get(keyword) == value for keyword, value in own.items()} == {owner == "17"}
 
 
 def test_a_photo_after_signing_goes_to_review_and_reopening_makes_one_exam(client):

@@ -54,7 +54,8 @@ def remove_photo(clinic: Clinic, photo_id: int, user: User) -> Removal:
             filing = Filing(
                 eye=stored.photo.eye, date=stored.exam_date, date_source=stored.photo.filing.date_source
             )
-            apart = stored.photo.replace(stated=Statement(), filing=filing)
+            was_under = Statement(patient=patients.get(db, stored.patient_number).patient.id)
+            apart = stored.photo.replace(stated=was_under, filing=filing)
             kept = refile(db, clinic, stored, apart, None, user.name, "taken_out")
         elif is_worrying and not user.may_act_as("grader"):
             raise StoreError("This photo may show disease, so only a grader can delete it.")

@@ -34,7 +34,7 @@ def erase_patient(database: Database, patient: str | int, who: str) -> Erased:
         apart = [
             stored
             for stored in photos.unassigned_that_may_be_of(db, record.patient.id.key[0])
-            if any(candidate.may_be(record.patient.id) for candidate in stored.photo.filing.candidates)
+            if any(one.may_be(record.patient.id) for one in photos.ids_in(stored.photo))
         ]
         theirs = {stored.exam_id for stored in apart if _names_them_alone(db, stored, record)}
         touched = bearing_on(db, theirs | {exam.id for exam in exams.of_patient(db, record.number)})
@@ -59,7 +59,8 @@ def _called(db: Connection, text: str) -> StoredPatient:
 def _names_them_alone(db: Connection, stored: StoredPhoto, record: StoredPatient) -> bool:
     """Whether a photo that was kept apart, such as `Copy of 17_OS`, points to this patient and no other."""
     photo, own = stored.photo, record.patient.id
-    declared = [one for one in (photo.stated.patient, photo.tags.patient, photo.clues.patient) if one]
+    typed = None if stored.why_apart == "taken_out" else photo.stated.patient
+    declared = [one for one in (typed, photo.tags.patient, photo.clues.patient) if one]
     holders = [other for one in photo.filing.candidates for other in patients.sharing_id(db, one.id)]
     return (
         any(one.may_be(own) for one in (*declared, *photo.clues.candidates))

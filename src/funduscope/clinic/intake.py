@@ -151,7 +151,7 @@ def _known_record(db: Connection, photo: FiledPhoto, chosen: StoredPatient | Non
         return chosen
     records = placing.records_under(db, chosen.patient.id if chosen else photo.filing.patient)
     return placing.same_person(records, photo) or (
-        placing.only_one(records) if photo.stated.confirmed else None
+        placing.only_one(records) if photo.stated.confirmed and photo.stated.patient else None
     )
 
 

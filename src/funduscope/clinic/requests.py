@@ -28,7 +28,11 @@ def patient_id(written: str, issuer: str | None) -> PatientId:
     raise UsageError(f"{written!r} is a placeholder, which many people may share. Give the patient's own id.")
 
 
-class PatientChange(Record):
+class Sent(Record, defer_build=False):
+    """FastAPI warns of a body whose schema is built late."""
+
+
+class PatientChange(Sent):
     """None or an empty text clears a detail."""
 
     id: Name | None = None
@@ -43,18 +47,18 @@ class Registration(PatientChange):
     id: Name
 
 
-class Merge(Record):
+class Merge(Sent):
     into: Number
     confirm: bool = Field(False, description="They are one person, though their details differ.")
 
 
-class EyeHistoryChange(Record):
+class EyeHistoryChange(Sent):
     acuity: float | Text | None = Field(None, description="Such as 6/60, 0,3 or HM. A number is decimal.")
     acuity_written: Text | None = Field(None, description="Kept only while it means `acuity`.")
     unavailable: Literal["absent", "cannot_photograph"] | None = None
 
 
-class HistoryChange(Record):
+class HistoryChange(Sent):
     right: EyeHistoryChange = EyeHistoryChange()
     left: EyeHistoryChange = EyeHistoryChange()
     symptoms: bool = False
@@ -62,7 +66,7 @@ class HistoryChange(Record):
     pregnant: bool = False
 
 
-class Seen(Record):
+class Seen(Sent):
     revision: int | None = Field(
         None, description="The revision on the screen. If the exam has changed since, nothing is done."
     )
@@ -72,7 +76,7 @@ class Reopening(Seen):
     note: Note = Field("", description="Why. A signed exam needs it.")
 
 
-class Owner(Record):
+class Owner(Sent):
     """Where a photo belongs."""
 
     patient_number: Number | None = None
@@ -89,7 +93,7 @@ class Owner(Record):
         return self
 
 
-class Grading(Record):
+class Grading(Sent):
     """A person's reading of one eye. A grade of null means that they could not grade it."""
 
     grade: Literal[0, 1, 2, 3, 4, "ungradable"] | None = None
@@ -103,7 +107,7 @@ class Grading(Record):
         )
 
 
-class Reader(Record):
+class Reader(Sent):
     grader: Name | None = Field(None, description="Needed without accounts; with them, the account signs.")
 
 
@@ -117,7 +121,7 @@ class Gradings(Reader):
         )
 
 
-class Expected(Record):
+class Expected(Sent):
     decision: Decision
     due: datetime.date | None
 
@@ -139,7 +143,7 @@ class Signing(Gradings, Seen):
         )
 
 
-class AtCamera(Record):
+class AtCamera(Sent):
     """Who sits at a station's camera."""
 
     patient: Number | None = Field(None, description="The patient's number.")

@@ -19,7 +19,7 @@ from funduscope.reports.wording import flag_sentence, ground_sentence, ground_wi
 _WHY_APART: dict[WhyApart, str] = {
     "no_id": "Neither the file's name nor its tags give a patient's id, and no patient was chosen.",
     "conflict": "The file describes another person than the patient at the camera.",
-    "taken_out": "It was taken out of an exam, and is kept because it may show disease.",
+    "taken_out": "It was taken out of patient {patient}'s exam, and is kept because it may show disease.",
     "two_stations": "It names no patient, and two screens had different patients at the camera.",
     "station_idle": "It names no patient, and the patient on the screen had been there too long to be sure.",
     "older_than_choice": "It names no patient, and was saved before the patient on the screen was chosen.",
@@ -87,7 +87,8 @@ def conflict_sentence(conflict: Conflict) -> str:
 def why_unassigned(stored: StoredPhoto) -> str | None:
     if stored.why_apart is None:
         return None
-    return " ".join(map(conflict_sentence, stored.photo.filing.conflicts)) or _WHY_APART[stored.why_apart]
+    conflicts = " ".join(map(conflict_sentence, stored.photo.filing.conflicts))
+    return conflicts or _WHY_APART[stored.why_apart].format(patient=stored.photo.stated.patient)
 
 
 def _grounds(verdict: Verdict) -> list[WordedGround]:

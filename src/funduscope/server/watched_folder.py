@@ -55,9 +55,10 @@ class WatchedFolder:
 
         The operator's go first, and a backlog takes many rounds, so that a new file is seen in time.
         """
+        began = time.monotonic()
         earlier, self._waiting = self._waiting, self._look()
         settled = [(path, file) for path, file in self._waiting.items() if earlier.get(path) is file]
-        deadline = time.monotonic() + _SECONDS_A_ROUND
+        deadline = time.monotonic() + max(_SECONDS_A_ROUND, 10 * (time.monotonic() - began))
         for path, file in sorted(settled, key=lambda pair: -pair[1].since):
             if file.next_try <= time.monotonic() < deadline:
                 self._try(path, file)

@@ -15,9 +15,6 @@ from funduscope.errors import NotFoundError
 _LINES = """SELECT id AS number, written_id AS id, nullif(issuer, '') AS issuer, name, birth_date, sex,
     language, (SELECT max(date) FROM exams WHERE patient_id = patients.id AND listed) AS last_exam
     FROM patients"""
-MATCHING = """SELECT id FROM patients WHERE instr(search, :longest)
-    AND NOT EXISTS (SELECT 1 FROM json_each(:words) WHERE NOT instr(search, value))"""
-"""The numbers of those whose id or name holds every word of `search_terms`."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +51,10 @@ def columns_of(patient: Patient) -> dict[str, Any]:
     }
 
 
-def search_terms(text: str) -> dict[str, str]:
-    words = _plain(text).replace(",", " ").split() or [""]
-    return {"longest": max(words, key=len), "words": json.dumps(words)}
+def matching(text: str) -> tuple[str, dict[str, str]]:
+    """A condition and its values: the id and the name hold each word of the text."""
+    words = {f"word{place}": word for place, word in enumerate(_plain(text).replace(",", " ").split())}
+    return " AND ".join(f"instr(search, :{name})" for name in words) or "1", words
 
 
 def find(db: Connection, number: int) -> StoredPatient | None:
@@ -133,11 +131,12 @@ def line(db: Connection, number: int) -> PatientLine:
 
 def search(db: Connection, text: str, limit: int) -> list[PatientLine]:
     """Those with this very id first, and then the newest records."""
+    condition, words = matching(text)
     rows = db.execute(
         f"""{_LINES} WHERE patients.id IN (
             SELECT id FROM patients WHERE id_key = :key
-            UNION SELECT * FROM ({MATCHING} ORDER BY id DESC LIMIT :limit)
+            UNION SELECT * FROM (SELECT id FROM patients WHERE {condition} ORDER BY id DESC LIMIT :limit)
         ) ORDER BY id_key = :key DESC, patients.id DESC LIMIT :limit""",
-        search_terms(text) | {"key": fold(text), "limit": limit},
+        words | {"key": fold(text), "limit": limit},
     )
     return [_line(row) for row in rows]

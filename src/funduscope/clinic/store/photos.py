@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 from funduscope.clinic.store import audit, documents
 from funduscope.clinic.store.exams import StoredExam
+from funduscope.domain.patient import PatientId
 from funduscope.domain.photo import FiledPhoto
 from funduscope.errors import NotFoundError
 
@@ -169,8 +170,14 @@ def save(db: Connection, photo_id: int, exam_id: int, photo: FiledPhoto, why_apa
         (exam_id, photo.eye, why_apart, documents.dump(photo), photo_id),
     )
     db.execute("DELETE FROM candidates WHERE photo_id = ?", (photo_id,))
-    keys = json.dumps([candidate.key[0] for candidate in photo.filing.candidates])
+    keys = json.dumps([one.key[0] for one in (ids_in(photo) if why_apart else photo.filing.candidates)])
     db.execute("INSERT INTO candidates SELECT DISTINCT value, ? FROM json_each(?)", (photo_id, keys))
+
+
+def ids_in(photo: FiledPhoto) -> list[PatientId]:
+    """Everyone to whom the file, a person or its filing points."""
+    named = (photo.stated.patient, photo.tags.patient, photo.clues.patient, *photo.filing.candidates)
+    return [one for one in named if one]
 
 
 def set_frame(db: Connection, stored: StoredPhoto, frame: int) -> None:

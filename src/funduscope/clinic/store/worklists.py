@@ -11,11 +11,13 @@ from funduscope.clinic.store import patients
 
 _SHOWS: dict[Show, str] = {
     "review": "to_review = 1",
-    "open": "state = 'open' AND listed = 1",
+    "open": "state = 'open' AND +listed",
     "signed": "state = 'signed'",
     "unassigned": "patient_id IS NULL",
     "all": "listed = 1",
 }
+_FEW = 5000
+"""Up to so many patients, it is quicker to look up their exams than to go down the list."""
 _BY_URGENCY = "urgency DESC, due, exams.id"
 _NEWEST = "exams.id DESC"
 _LINES = """SELECT exams.*, patient_id AS patient_number, written_id AS patient, nullif(issuer, '') AS issuer,
@@ -42,9 +44,16 @@ def page(db: Connection, selection: Selection, hidden: Collection[int] = ()) -> 
         values["numbers"] = json.dumps([record.number for record in patients.called(db, selection.patient)])
         where += " AND patient_id IN (SELECT value FROM json_each(:numbers))"
     if selection.search:
-        values |= patients.search_terms(selection.search)
-        where += f" AND patient_id IN ({patients.MATCHING})"
-    if selection.patient or selection.search:
+        condition, words = patients.matching(selection.search)
+        query = f"SELECT id FROM patients WHERE {condition} LIMIT {_FEW + 1}"
+        found = [number for (number,) in db.execute(query, words)]
+        if len(found) <= _FEW:
+            values["found"] = json.dumps(found)
+            where += " AND patient_id IN (SELECT value FROM json_each(:found))"
+        else:
+            values |= words
+            where += f" AND EXISTS (SELECT 1 FROM patients WHERE id = patient_id AND {condition})"
+    if "numbers" in values or "found" in values:
         source += " INDEXED BY exams_of_patient"
     if hidden:
         where += f" AND +exams.id NOT IN ({', '.join(map(str, hidden))})"

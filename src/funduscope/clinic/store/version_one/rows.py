@@ -27,9 +27,7 @@ def convert_rows(db: Connection) -> None:
     # The database and its backups get the same id, whenever each is migrated.
     register = uuid.uuid5(uuid.NAMESPACE_OID, ascii(tuple(first_line)[:5])) if first_line else uuid.uuid4()
     db.execute("INSERT INTO register VALUES (?)", (str(register),))
-    db.execute(
-        "INSERT INTO sqlite_sequence SELECT 'exams', seq FROM sqlite_sequence WHERE name = 'old_exams'"
-    )
+    db.execute("UPDATE sqlite_sequence SET name = replace(name, 'old_', '')")
     db.execute("INSERT INTO revisions SELECT coalesce(max(revision), 0), 1 FROM old_exams")
     db.execute(
         f"""INSERT OR IGNORE INTO erasures SELECT ({erasures.FIRST_LINE.format(exam="erased.exam_id")})
@@ -59,7 +57,9 @@ def _record(db: Connection, row: sqlite3.Row) -> StoredPatient:
             record = StoredPatient(known.number, both, None)
             patients.save(db, record)
             return record
-    return patients.add(db, Patient(id=patient_id, person=person))
+    added = patients.add(db, Patient(id=patient_id, person=person))
+    db.execute("UPDATE patients SET id = ? WHERE id = ?", (row["id"], added.number))  # labels.zip goes by it
+    return patients.get(db, row["id"])
 
 
 def _convert_exam(db: Connection, row: sqlite3.Row, record: StoredPatient | None) -> None:
