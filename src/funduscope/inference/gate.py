@@ -45,7 +45,7 @@ def gate_input(square: Pixels, size: int) -> Pixels:
 
 def _is_dark(image: Pixels) -> bool:
     red = image[::4, ::4, 0]
-    return np.count_nonzero(red >= _DARK) <= np.count_nonzero(red) / 2
+    return bool(np.count_nonzero(red >= _DARK) <= np.count_nonzero(red) / 2)
 
 
 def _lacks_blue(image: Pixels) -> bool:

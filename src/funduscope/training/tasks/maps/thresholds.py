@@ -12,7 +12,7 @@ from funduscope.inference.maps import DETAILS, highest_peak, lesion_outlines
 from funduscope.training.tasks.maps.details import Sheet
 
 _CLEAN_SHARE = 0.9
-"""Of healthy photos, with each set weighing the same."""
+"""Of every set's healthy photos."""
 
 
 def outline_thresholds(sheets: Sequence[Sheet], chances: Sequence[NDArray[Any]]) -> dict[str, float]:
@@ -52,6 +52,6 @@ def sure_thresholds(healthy: Sequence[NDArray[Any]], thresholds: Mapping[str, fl
     pooled, least = np.concatenate(healthy), np.array([thresholds[kind] for kind in LESIONS])
     for share in np.linspace(0.5, 1, 251):
         sure = np.maximum(least, np.quantile(pooled, share, axis=0, method="lower") + 0.002).clip(max=1)
-        if np.mean([(peaks < sure).all(1).mean() for peaks in healthy]) >= _CLEAN_SHARE:
+        if min((peaks < sure).all(1).mean() for peaks in healthy) >= _CLEAN_SHARE:
             break
     return dict(zip(LESIONS, sure.round(3).tolist(), strict=True))

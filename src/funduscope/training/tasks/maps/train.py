@@ -98,10 +98,15 @@ def _learn_healthy_eyes(
     ]
     network = MapsNetwork(pretrained=False)
     load_graph(network, graph)
+    before = [weight.detach().clone() for weight in network.parameters()]
     for name in ("first", "second"):
         plan = Plan(patch=160, patches_per_epoch=4000)
         task = RefiningTask(getattr(network, name), plan, sources, val, _REFINING.seed)
         fit(task, _REFINING, folder / f"{name}-refined", progress)
+    # Halfway between the old weights and the new, healthy eyes are told as well, and lesions are outlined
+    # as well as before. With the new weights alone, soft exudates are not.
+    for weight, old in zip(network.parameters(), before, strict=True):
+        weight.detach().lerp_(old, 0.5)
     return network
 
 
