@@ -138,8 +138,18 @@ def test_a_disagreement_goes_to_a_third_person_whose_reading_is_the_label(client
     answer(client, third, left=1)
     assert third["third"] and take(client, "C") is None
     assert (labels(client)["left"]["grade"], labels(client)["left"]["source"]) == ("1", "blind grader")
+    assert labels(client, "blind-labels.zip")["left"]["grade"] == "0"
     figures = client.read("/agreement")["blind"]
     assert (figures["same_grade"], figures["third_readings"], figures["exams_read"]["count"]) == (0.5, 1, 1)
+
+
+def test_a_disagreement_that_waits_for_a_third_reading_stays_among_the_labels(client):
+    client.screen("17")
+    answer(client, take(client, "A"), left=2)
+    assert [labels(client, name)["left"]["grade"] for name in ("labels.zip", "blind-labels.zip")] == [
+        "2",
+        "2",
+    ]
 
 
 def test_a_later_signature_that_disagrees_calls_for_a_third_reading(client):

@@ -40,7 +40,7 @@ def export(database: Database, name: Export, stream: IO[bytes], who: str) -> Non
         audit.note(db, who, "export", detail=name)
     with database.transaction(write=False) as db:
         if name.endswith(".zip"):
-            _write_labels(db, stream, only_blind=name == "blind-labels.zip")
+            _write_labels(db, stream, first_blind=name == "blind-labels.zip")
             return
         rows = tables.rows_of(db, name)
         text = io.TextIOWrapper(stream, "utf-8", newline="")
@@ -50,16 +50,16 @@ def export(database: Database, name: Export, stream: IO[bytes], who: str) -> Non
             text.detach()
 
 
-def _write_labels(db: sqlite3.Connection, stream: IO[bytes], only_blind: bool) -> None:
+def _write_labels(db: sqlite3.Connection, stream: IO[bytes], first_blind: bool) -> None:
     """Patients go by their numbers here. A photo that the gate refused is left out, unless the grader
     graded an eye that has no better one.
     """
     rows = []
     with zipfile.ZipFile(stream, "w") as archive:
-        for row in tables.labelled_photos(db).fetchall():
+        for row in tables.labelled_photos(db, first_blind).fetchall():
             findings = photos.get(db, row["id"]).photo.findings
             is_the_best = findings.status == ("ungradable" if row["model_grade"] is None else "graded")
-            if is_the_best and not (only_blind and row["kind"] == "signed"):
+            if is_the_best:
                 extension, content = bare_photo(photos.original(db, row["id"]), findings.frame)
                 rows.append({**row, "image": f"photos/{row['id']}{extension}", "source": _source(row)})
                 archive.writestr(rows[-1]["image"], content)

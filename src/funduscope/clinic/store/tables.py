@@ -44,10 +44,11 @@ def rows_of(db: Connection, name: str) -> sqlite3.Cursor:
     return db.execute(TABLES[name])
 
 
-def labelled_photos(db: Connection) -> sqlite3.Cursor:
-    """Each photo with the best reading of it: a third reading, else a settled blind one, else the signed.
+def labelled_photos(db: Connection, first_blind: bool) -> sqlite3.Cursor:
+    """Each photo with the best reading of it: a third reading, else a blind one, else the signed.
 
     A reading counts only for the photos that its grader saw, while they stand under the same eye.
+    `first_blind` takes first blind readings alone, which were not chosen by whether they agree.
     """
     return db.execute(
         """SELECT * FROM (
@@ -58,6 +59,7 @@ def labelled_photos(db: Connection) -> sqlite3.Cursor:
             JOIN photos ON photos.exam_id = exams.id
             JOIN eye_grades ON reading_id = readings.id AND eye_grades.eye = photos.eye
             WHERE json_extract(readings.photos, '$."' || photos.id || '"') = photos.eye
-                AND iif(kind = 'signed', state = 'signed', blind IS NOT 'third')
-        ) WHERE place = 1 AND grade IS NOT NULL ORDER BY id"""
+                AND (kind != 'signed' OR state = 'signed') AND (kind = 'first' OR NOT ?)
+        ) WHERE place = 1 AND grade IS NOT NULL ORDER BY id""",
+        (first_blind,),
     )
