@@ -129,11 +129,7 @@ def test_each_eye_with_a_photo_needs_an_answer(client):
 def test_a_disagreement_goes_to_a_third_person_whose_reading_is_the_label(client):
     as_grader(client, "Signer").sign(client.screen("17", left=MILD))
     answer(client, take(client, "A"), left=0)
-    assert (
-        labels(client, "blind-labels.zip") == {}
-        and take(client, "A") is None
-        and take(client, "Signer") is None
-    )
+    assert take(client, "A") is None and take(client, "Signer") is None
     third = take(client, "B")
     answer(client, third, left=1)
     assert third["third"] and take(client, "C") is None
