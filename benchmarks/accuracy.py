@@ -78,6 +78,7 @@ def severe_disease(photos: pd.DataFrame, patients: pd.DataFrame) -> Iterator[lis
         "Patients with sight-threatening disease, referred for what was seen",
         among(threatened["referred"]),
     ]
+    yield ["Photos of grade 2 in which laser scars are named", among(photos["model_laser"][grade == 2] == 1)]
     idrid = photos[photos["dataset"] == "idrid"]
     edema_right = idrid["model_edema"] == idrid["true_edema"]
     yield ["IDRiD, edema risk right", among(edema_right)]

@@ -25,6 +25,7 @@ CLEARING_DIAMETER = 350
 _DARK = 45
 """Of 255, in red, over half the field. The network can take the faint detail of a dark photo for blur."""
 _LEAST_BLUE = 2
+_LEAST_DETAIL = 0.75
 _SURE_OF_SIDE = 0.98
 
 
@@ -37,10 +38,23 @@ class View:
     """In the photo's own pixels."""
     several_fields: bool = False
     tagged_as: Modality | None = None
+    soft: bool = False
 
 
 def gate_input(square: Pixels, size: int) -> Pixels:
     return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def is_soft(square: Pixels) -> bool:
+    """Whether the finest detail in the middle of a field is faint beside the next coarser.
+
+    Blur this slight can hide a small lesion from the grader, and is lost at the gate's smaller size.
+    """
+    side = len(square)
+    middle = square[side // 4 : -side // 4, 3 * side // 16 : -3 * side // 16, 1]
+    green = cv2.resize(middle, (320, 256), interpolation=cv2.INTER_AREA).astype(np.float32)
+    smooth, smoother = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2))
+    return cv2.norm(green, smooth) < _LEAST_DETAIL * cv2.norm(smooth, smoother)
 
 
 def _is_dark(image: Pixels) -> bool:
@@ -82,11 +96,12 @@ def judge(view: View, outputs: Mapping[str, NDArray[Any]], gate: Gate) -> Qualit
         limits.append("off_centre")
     if view.diameter < CLEARING_DIAMETER:
         limits.append("thumbnail")
+    soft = view.soft and "thumbnail" not in limits  # every thumbnail is, and none clears an eye
     sure_of_side = "off_centre" not in limits and max(left, 1 - left) > _SURE_OF_SIDE
     return Quality(
         status="graded",
         limits=tuple(limits),
         p_ungradable=chance,
-        near_limit=gate.near_limit is not None and ungradable >= gate.near_limit,
+        near_limit=gate.near_limit is not None and (soft or ungradable >= gate.near_limit),
         apparent_eye=("left" if left > 0.5 else "right") if sure_of_side else None,
     )

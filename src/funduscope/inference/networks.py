@@ -16,7 +16,7 @@ from funduscope.errors import ModelError, PhotoError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
 from funduscope.imaging.read import read_file, tags_of_unreadable
-from funduscope.inference.gate import View, gate_input, judge
+from funduscope.inference.gate import View, gate_input, is_soft, judge
 from funduscope.inference.grader import interpret
 from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile
 
@@ -101,6 +101,7 @@ class Networks:
             diameter=prepared.field.diameter(photo.size),
             several_fields=prepared.field.one_of_several or photo.tags.both_eyes,
             tagged_as=photo.tags.other_modality,
+            soft=is_soft(square),
         )
         return judge(view, self._session(GATE)({"image": view.image}), gate)
 

@@ -132,13 +132,11 @@ def train_gate(
     )
     sets = np.array([photo.example.dataset for photo in good])
 
-    def passing(share: float, column: int) -> float:
+    def passing(share: float) -> float:
         """The least threshold that passes this share of the gradable photos of every set."""
-        return max(float(np.quantile(chances[sets == name, column], share)) for name in set(sets))
+        least = max(np.quantile(chances[sets == name, 0], share) for name in set(sets))
+        return round(float(np.clip(least, 0.3, 0.8)), 3)
 
     return graph, Gate(
-        size=SIDE,
-        not_fundus=0.5,
-        ungradable=min(0.8, max(0.3, passing(0.96, 0))),
-        off_centre=max(0.5, passing(0.995, 1)),
+        size=SIDE, not_fundus=0.5, ungradable=passing(0.995), near_limit=passing(0.96), off_centre=0.5
     )
