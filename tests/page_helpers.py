@@ -169,7 +169,7 @@ class LateReply:
         route, response = self.held[0]
         with self.page.expect_event("requestfinished", lambda request: request == route.request):
             route.fulfill(response=response)
-        self.page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+        self.page.evaluate("fetch('icon.svg').then((reply) => reply.text())")  # the page has its turn first
 
 
 def expect_calm(page):

@@ -1,16 +1,16 @@
 """Accounts, sessions, roles and the brake on guessing."""
 
 import mimetypes
+import re
 import sqlite3
 from contextlib import closing
-from unittest.mock import Mock
 
 import pytest
-import typer
+from clinic_helpers import made_up_app
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
-from funduscope.cli.account import account
+from funduscope.cli import app
 from funduscope.clinic import passwords, sessions
 from funduscope.clinic.accounts import Accounts
 from funduscope.clinic.passwords import PasswordCheck, TooManyGuessesError
@@ -20,7 +20,7 @@ from funduscope.clinic.store.backups import back_up, restore
 from funduscope.clinic.store.database import FILE, Database
 from funduscope.clinic.store.migrations import APPLICATION_ID, v1_first
 from funduscope.errors import StoreError
-from funduscope.server.app import Address, Settings, create_app
+from funduscope.server.app import Address
 
 PASSWORD = "a long password"
 BROWSER = {"Sec-Fetch-Site": "same-origin"}
@@ -53,8 +53,7 @@ def accounts(tmp_path):
 
 
 def connect(folder, **settings):
-    app = create_app(Settings(folder, **settings), pool=Mock(size=1))
-    return TestClient(app, base_url="http://localhost")
+    return TestClient(made_up_app(folder, **settings), base_url="http://localhost")
 
 
 @pytest.fixture
@@ -72,9 +71,9 @@ def who(client, **options):
 
 
 def command(*arguments, data):
-    app = typer.Typer()
-    app.command()(account)
-    outcome = CliRunner().invoke(app, [*arguments, "--data", str(data)], PASSWORD, catch_exceptions=False)
+    outcome = CliRunner().invoke(
+        app, ["account", *arguments, "--data", str(data)], PASSWORD, catch_exceptions=False
+    )
     return outcome.output
 
 
@@ -86,6 +85,34 @@ def test_a_stranger_gets_the_page_and_no_data(client):
     assert client.get("/").status_code == client.get("/main.js").status_code == 200
     for path in ("/api/exams", "/openapi.json", "/api/photos/1/picture", "/screens/%2e%2e/api/exams"):
         assert client.get(path).status_code == 401
+
+
+def test_every_route_of_the_api_needs_a_role(client, monkeypatch):
+    sign_in(client)
+    paths = client.get("/openapi.json").json()["paths"]
+    monkeypatch.setattr(User, "may_act_as", lambda user, role: False)
+    with client:
+        open_to_all = {
+            (method, path)
+            for path, methods in paths.items()
+            for method in methods
+            if (method, path) != ("delete", "/api/session")
+            and client.request(method, re.sub(r"{\w+}", "1", path)).status_code != 403
+        }
+    assert open_to_all == {("post", "/api/session")}
+
+
+@pytest.mark.parametrize(
+    ("role", "method", "path"),
+    [
+        ("operator", "POST", "/api/exams/1/sign"),
+        ("operator", "POST", "/api/exams/1/amend"),
+        ("grader", "DELETE", "/api/patients?patient=17"),
+        ("grader", "GET", "/api/export/exams.csv"),
+    ],
+)
+def test_a_lesser_role_is_refused(client, role, method, path):
+    assert client.request(method, path, auth=(role, PASSWORD)).status_code == 403
 
 
 def test_a_session_lasts_from_sign_in_to_sign_out(client):

@@ -27,7 +27,7 @@ def test_a_disagreement_goes_to_a_third_reader_and_into_the_figures(server, open
     press_keys(first, "0", "s")
     expect(first.locator("#problem")).to_contain_text("Grade the left eye")
     cut_next_reply(first, lambda url: "/api/blind/" in url and "/photos/" not in url)
-    press_keys(first, "ArrowRight", "u", "s")
+    press_keys(first, "ArrowRight", "e", "u", "s")
     expect(first.get_by_text("Waiting for you: 0 exams")).to_be_visible()
 
     start(third, "Third reading")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from made_up import BLURRED, PROLIFERATIVE
-from page_helpers import button, dialog, go_to, press, region, until
+from page_helpers import LateReply, button, dialog, go_to, press, region, until
 from playwright.sync_api import expect
 
 
@@ -45,18 +45,23 @@ def test_each_nameless_try_is_answered_under_the_patient_while_the_operator_type
 def test_a_photo_that_arrives_under_the_press_stops_finish(server, page):
     server.save_from_camera("IMG_0001.jpg")
     expect(region(page, "Left eye")).to_contain_text("Good photo")
-    button(page, "Finish exam").hover()
-    page.clock.install()
-    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))  # however slow this machine, it is one press
-    page.mouse.down()
-    server.save_from_camera("17_right.jpg", PROLIFERATIVE)
     server.save_from_camera("18_right.jpg")
-    until(page, lambda: len(server.api.read("/arrivals")["photos"]) == 3)
+    expect(region(page, "From the camera")).to_contain_text("18_right.jpg")
+    button(page, "Finish exam").hover()
+    late = LateReply(page, "**/api/exams/1")
+    server.save_from_camera("17_right.jpg", PROLIFERATIVE)
+    late.wait()
+    until(page, lambda: len(server.exam_of("17")["photos"]) == 2)
+    # However slow this machine is, the page must take what follows for one press, and not for a drag.
+    page.evaluate(
+        "() => { const wait = setTimeout; setTimeout = (run, time) => time >= 1500 || wait(run, time) }"
+    )
+    page.mouse.down()
+    late.release()
+    assert "No photo yet" in region(page, "Right eye").inner_text()
     page.mouse.up()
-    page.clock.resume()
     expect(page.locator("#problem")).to_contain_text("has changed")
     expect(region(page, "Right eye")).to_contain_text("Refer urgently")
-    expect(region(page, "From the camera")).to_contain_text("18_right.jpg")
     assert [line["state"] for line in server.api.listed()] == ["open", "open"]
 
 

@@ -35,7 +35,7 @@ def test_the_work_fits_without_scrolling(server, open_page, width, height):
     ):
         expect(control).to_be_in_viewport(ratio=0.99)
     stage = page.locator(".stage").bounding_box()
-    assert stage["height"] >= 400 and stage["width"] >= 600
+    assert stage["height"] >= height / 2 and stage["width"] >= 600
     expect(page.locator(".lines li").first).to_be_in_viewport(ratio=0.99)
 
 

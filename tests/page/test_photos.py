@@ -125,9 +125,15 @@ def test_ticks_during_a_network_cut_look_unsaved_and_then_count(server, healthy)
     expect_calm(healthy)
 
 
-def test_a_late_reply_does_not_take_a_tick_back(healthy):
-    late = LateReply(healthy, "**/api/exams/1")
+def held_refresh(server, page):
+    late = LateReply(page, "**/api/exams/1")
+    server.register("18")  # any change makes the page look again
     late.wait()
+    return late
+
+
+def test_a_late_reply_does_not_take_a_tick_back(server, healthy):
+    late = held_refresh(server, healthy)
     press(healthy.get_by_label("Symptoms"))
     expect(healthy.get_by_text("Saved", exact=True)).to_be_visible()
     late.release()
@@ -135,8 +141,7 @@ def test_a_late_reply_does_not_take_a_tick_back(healthy):
 
 
 def test_a_tick_that_the_server_refuses_does_not_stay(server, healthy):
-    late = LateReply(healthy, "**/api/exams/1")
-    late.wait()
+    late = held_refresh(server, healthy)
     server.api.sign({"id": 1})
     press(healthy.get_by_label("Symptoms"))
     expect(healthy.locator("#problem")).to_contain_text("Symptoms was not saved. The exam is signed")
@@ -275,6 +280,15 @@ def test_the_page_says_that_the_server_is_away_only_while_it_is(server, healthy)
     press(healthy.get_by_label("Earlier laser"))
     server.start()
     until(healthy, lambda: server.exam_of("17")["history"]["laser"])
+    expect_calm(healthy)
+
+
+def test_a_fault_of_the_server_is_shown_until_it_is_over(healthy):
+    healthy.route(
+        "**/api/changes", lambda route: route.fulfill(status=503, json={"detail": "The disk is full."})
+    )
+    expect(healthy.locator("#problem")).to_contain_text("The disk is full.")
+    healthy.unroute("**/api/changes")
     expect_calm(healthy)
 
 

@@ -1,7 +1,9 @@
 """Bulk upload, and a patient's record with its corrections."""
 
+import datetime
+
 from clinic_helpers import fundus
-from made_up import HEALTHY, MODERATE
+from made_up import HEALTHY, MODERATE, tagged
 from page_helpers import button, cut_next_reply, dialog, drop, press, press_keys, region
 from playwright.sync_api import expect
 
@@ -26,6 +28,26 @@ def test_a_days_folder_is_filed_and_what_is_left_can_be_assigned(server, open_pa
     assert [(line["patient"], line["date"], line["decision"]) for line in server.api.listed()] == [
         ("17", "2024-03-01", "routine")
     ]
+
+
+def test_a_folder_can_be_dragged_onto_the_page(server, open_page, tmp_path):
+    (tmp_path / "day" / "north").mkdir(parents=True)
+    (tmp_path / "day" / "north" / "17_left.jpg").write_bytes(fundus())
+    page = open_page("bulk")
+    expect(page.get_by_text("Every photo has a patient.")).to_be_visible()
+    system = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "day")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        system.send("Input.dispatchDragEvent", {"type": step, "x": 500, "y": 220, "data": dragged})
+    expect(page.get_by_role("row", name="17_left.jpg")).to_contain_text("north/17, left eye")
+
+
+def test_a_day_that_is_entered_holds_for_one_upload_over_the_cameras_clock(server, open_page):
+    page, stamped = open_page("bulk"), tagged(day=datetime.date(2020, 1, 5))
+    page.get_by_label("Day taken").fill("2024-03-01")
+    for name, day in (("17_left.jpg", "2024-03-01"), ("18_left.jpg", "2020-01-05")):
+        drop(page.locator(".drop"), {name: fundus(tags=stamped)})
+        expect(page.get_by_role("row", name=name)).to_contain_text(day)
 
 
 def test_files_dropped_with_no_patient_on_screen_go_to_bulk_upload(server, open_page):

@@ -223,7 +223,7 @@ def test_an_exam_whose_photo_fails_to_load_says_so_and_cannot_be_signed(server, 
     press_keys(page, "j")
     expect(region(page, "Viewer")).to_contain_text("could not be loaded")
     press_keys(page, "s")
-    expect(page.locator("#problem")).to_contain_text("Not signed")
+    expect(page.locator("#problem")).to_contain_text("18 is not signed")
     assert signed(server) == []
     press(button(page, "Try again"))
     expect_ready(page, "18")
@@ -247,8 +247,8 @@ def test_history_flags_and_the_last_exam_stand_beside_todays(server, review):
     page = review("17")
     assert any("signs of" in flag.lower() for flag in flags)
     for text in (*flags, exam["assessment"]["date"], "left acuity 6/60, symptoms, earlier laser, pregnant"):
-        expect(panel(page)).to_contain_text(text)
-    expect(page.get_by_role("group", name="Left eye")).to_contain_text("2024-03-01, signed: Severe")
+        expect(page.locator(".grading")).to_contain_text(text)
+    expect(page.get_by_role("group", name="Left eye")).to_contain_text("2024-03-01, signed: Grade 3 (severe)")
     press_keys(page, "p")
     expect(page.locator(".pane .label")).to_have_text(["Left eye", "Left, 2024-03-01"])
 
@@ -260,7 +260,7 @@ def test_the_servers_alerts_are_shown_as_it_words_them(server, review):
     dialog(page).get_by_label("Why").fill("wrong eye")
     press(button(dialog(page), "Reopen"))
     expect(button(page, "Move photo")).to_be_visible()
-    expect(panel(page)).to_contain_text(server.exam_of("17")["alerts"][0])
+    expect(region(page, "History and flags")).to_contain_text(server.exam_of("17")["alerts"][0])
 
 
 def test_the_viewers_keys_show_layers_red_free_and_zoom(server, review):

@@ -19,7 +19,16 @@ def expect_signed_out(page):
 
 def with_a_draft(page):
     sign_in(page, "grader").get_by_label("Note").fill("a draft")
+    expect(page.locator(".verdict")).to_contain_text("You sign")
     return page
+
+
+def just_before(page, pattern, happening):
+    def intercept(route):
+        happening()
+        route.continue_()
+
+    page.route(pattern, intercept, times=1)
 
 
 def test_a_wrong_password_is_said_and_sign_out_leaves_nothing(open_page):
@@ -39,6 +48,7 @@ def test_closing_the_tab_and_clearing_cookies_signs_out(server, open_page):
     page = context.new_page()
     page.goto(server.address)
     expect_signed_out(page)
+    context.close()
 
 
 def test_a_browser_that_knows_a_password_for_basic_is_not_let_in(server, browser):
@@ -48,7 +58,9 @@ def test_a_browser_that_knows_a_password_for_basic_is_not_let_in(server, browser
 
 def test_after_a_session_ends_the_same_person_goes_on_with_the_draft(server, open_page):
     page = with_a_draft(open_page("review"))
-    server.accounts.set_password("grader", "another password", "test")
+    just_before(
+        page, "**/preview", lambda: server.accounts.set_password("grader", "another password", "test")
+    )
     press_keys(page, "Escape", "4")
     expect_signed_out(page)
     sign_in(page, "grader", "another password")
@@ -61,13 +73,7 @@ def test_after_a_session_ends_the_same_person_goes_on_with_the_draft(server, ope
 
 def test_the_next_person_does_not_sign_what_the_last_one_pressed(server, open_page):
     page = with_a_draft(open_page("review"))
-    expect(page.locator(".verdict")).to_contain_text("You sign")
-
-    def end_the_session_first(route):
-        server.accounts.remove("grader", "test")
-        route.continue_()
-
-    page.route("**/sign", end_the_session_first, times=1)
+    just_before(page, "**/sign", lambda: server.accounts.remove("grader", "test"))
     press_keys(page, "Escape", "s")
     expect_signed_out(page)
     sign_in(page, "other")

@@ -16,7 +16,12 @@ export const EYES = ["right", "left"];
 export const briefly = ({ id, result }) => ({ id, file: result.path, eye: result.eye });
 
 export function thumbnail({ id, file }) {
-  const image = el("img.thumbnail", { src: address(`photos/${id}/picture`, { size: 320 }), alt: file, loading: "lazy", draggable: false });
+  const image = el("img.thumbnail", {
+    src: address(`photos/${id}/picture`, { size: 320 }),
+    alt: file,
+    loading: "lazy",
+    draggable: false,
+  });
   image.onerror = () => image.replaceWith(el("span.thumbnail", {}, "No picture"));
   return image;
 }
@@ -26,7 +31,9 @@ const preview = (photo) => el("div.row", {}, thumbnail(photo), el("bdi", {}, pho
 export async function filePhoto(photo, owner) {
   const exam = await send("PUT", `photos/${photo.id}/owner`, owner, { repeat: true });
   const { eye } = exam.photos.find(({ id }) => id === photo.id)?.result ?? owner;
-  showNews(`${photo.file} is now under ${ownerName(exam.assessment)}, ${exam.assessment.date}: ${eyeName(eye).toLowerCase()}.`);
+  showNews(
+    `${photo.file} is now under ${ownerName(exam.assessment)}, ${exam.assessment.date}: ${eyeName(eye).toLowerCase()}.`,
+  );
   return true;
 }
 
@@ -38,11 +45,19 @@ export function movePhoto(photo, patient) {
   const date = el("input", { type: "date", max: clinic.status.today });
   return formDialog({
     title: "Move the photo",
-    content: [preview(photo), picker.node, el("div.fields", {}, field("Eye", eye), field("Day taken, if the file has it wrong", date))],
+    content: [
+      preview(photo),
+      picker.node,
+      el("div.fields", {}, field("Eye", eye), field("Day taken, if the file has it wrong", date)),
+    ],
     action: "Move",
     submit() {
       if (!picker.chosen()) throw new Error("Find or register the patient first.");
-      return filePhoto(photo, { patient_number: picker.chosen().number, eye: eye.value, date: date.value || undefined });
+      return filePhoto(photo, {
+        patient_number: picker.chosen().number,
+        eye: eye.value,
+        date: date.value || undefined,
+      });
     },
   });
 }

@@ -16,6 +16,12 @@ export const EXAM_COLUMNS = {
   state: { title: "State", cell: ({ state }) => stateName(state) },
   links: {
     title: "Open",
-    cell: ({ id }) => el("span.row", {}, reportLink(id, "Report"), mayActAs("grader") && el("a", { href: `#review/${id}` }, "Review")),
+    cell: ({ id }) =>
+      el(
+        "span.row.unbroken",
+        {},
+        reportLink(id, "Report"),
+        mayActAs("grader") && el("a", { href: `#review/${id}` }, "Review"),
+      ),
   },
 };

@@ -4,7 +4,12 @@ import { el } from "../shell/dom.js";
 
 /** A button that opens the system's list of files, or of folders. */
 export function fileButton({ text, name = text, folder = false, onFiles }) {
-  const input = el("input.unseen", { type: "file", multiple: true, webkitdirectory: folder, "aria-label": name });
+  const input = el("input.unseen", {
+    type: "file",
+    multiple: true,
+    webkitdirectory: folder,
+    "aria-label": name,
+  });
   input.onchange = () => {
     const files = [...input.files].map((file) => ({ file, path: file.webkitRelativePath }));
     input.value = ""; // or the same file could not be chosen again

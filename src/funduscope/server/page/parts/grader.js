@@ -32,11 +32,24 @@ export function createGlance() {
 }
 
 /** `keys` maps keys, with spaces between them, to what they do. */
-export const keyHelp = (keys) => el("details.keys.quiet", {},
-  el("summary", {}, "Keys"),
-  el("dl", {}, Object.entries(keys).map(([names, does]) =>
-    [el("dt", {}, names.split(" ").map((name) => [el("kbd", {}, name), " "])), el("dd", {}, does)])),
-);
+export const keyHelp = (keys) =>
+  el(
+    "details.keys.quiet",
+    {},
+    el("summary", {}, "Keys"),
+    el(
+      "dl",
+      {},
+      Object.entries(keys).map(([names, does]) => [
+        el(
+          "dt",
+          {},
+          names.split(" ").map((name) => [el("kbd", {}, name), " "]),
+        ),
+        el("dd", {}, does),
+      ]),
+    ),
+  );
 
 export const GRADING_KEYS = {
   "← →": "Previous, next photo",

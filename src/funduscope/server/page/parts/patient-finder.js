@@ -21,13 +21,19 @@ export function createFinder({ onChoose, mayRegister = true }) {
   }
 
   function line(patient) {
-    const facts = [patientFacts(patient), patient.last_exam && `last exam ${patient.last_exam}`].filter(Boolean);
-    return button([el("b", {}, patientName(patient)), el("span.quiet", {}, facts.join(" · "))], () => choose(patient));
+    const facts = [patientFacts(patient), patient.last_exam && `last exam ${patient.last_exam}`].filter(
+      Boolean,
+    );
+    return button([el("b", {}, patientName(patient)), el("span.quiet", {}, facts.join(" · "))], () =>
+      choose(patient),
+    );
   }
 
   /** Resolves to undefined if more has been typed since. */
   async function search() {
-    const answer = await latest(typed() ? get("patients", { q: typed() }) : Promise.resolve({ patients: [] }));
+    const answer = await latest(
+      typed() ? get("patients", { q: typed() }) : Promise.resolve({ patients: [] }),
+    );
     if (!answer) return undefined;
     redrawList(results, answer.patients, { key: ({ number }) => number, draw: line });
     setText(summary, typed() && `${count(answer.patients.length, "patient")} found.`);
@@ -52,7 +58,12 @@ export function createFinder({ onChoose, mayRegister = true }) {
     takeTyped();
   };
 
-  const fields = el("div.finder", {}, field("Patient id or name", input), mayRegister && button("New patient", register));
+  const fields = el(
+    "div.finder",
+    {},
+    field("Patient id or name", input),
+    mayRegister && button("New patient", register),
+  );
   return { node: el("div.stack", {}, fields, summary, results), focus: () => input.focus() };
 }
 
@@ -67,5 +78,9 @@ export function createPatientPicker({ label, patient = null, mayRegister }) {
   }
   pick(patient);
   const finder = createFinder({ onChoose: pick, mayRegister });
-  return { node: el("div.stack", {}, finder.node, el("p.box", { role: "status" }, label, name, facts)), chosen: () => patient };
+  finder.node.addEventListener("input", () => pick(null)); // whoever searches again means somebody else
+  return {
+    node: el("div.stack", {}, finder.node, el("p.box", { role: "status" }, label, name, facts)),
+    chosen: () => patient,
+  };
 }

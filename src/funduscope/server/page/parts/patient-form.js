@@ -21,13 +21,27 @@ function patientFields(patient) {
   for (const [name, control] of Object.entries(controls)) control.value = patient[name] ?? "";
   const before = Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value]));
   const content = [
-    el("div.fields", {}, field("Patient id", controls.id), field("Issuer of the id, if there are several", controls.issuer)),
+    el(
+      "div.fields",
+      {},
+      field("Patient id", controls.id),
+      field("Issuer of the id, if there are several", controls.issuer),
+    ),
     field("Name", controls.name),
-    el("div.fields", {}, field("Birth date", controls.birth_date), field("Sex", controls.sex), field("Language of letters", controls.language)),
+    el(
+      "div.fields",
+      {},
+      field("Birth date", controls.birth_date),
+      field("Sex", controls.sex),
+      field("Language of letters", controls.language),
+    ),
   ];
-  const changes = () => Object.fromEntries(
-    Object.entries(controls).filter(([name, { value }]) => value !== before[name]).map(([name, { value }]) => [name, value || null]),
-  );
+  const changes = () =>
+    Object.fromEntries(
+      Object.entries(controls)
+        .filter(([name, { value }]) => value !== before[name])
+        .map(([name, { value }]) => [name, value || null]),
+    );
   return { content, controls, changes };
 }
 

@@ -9,7 +9,8 @@ export function createStage() {
 
   function place(scale, x, y) {
     const { clientWidth = 0, clientHeight = 0 } = node.firstChild ?? {};
-    const within = (shift, size) => Math.max(-((scale - 1) * size) / 2, Math.min(((scale - 1) * size) / 2, shift));
+    const within = (shift, size) =>
+      Math.max(-((scale - 1) * size) / 2, Math.min(((scale - 1) * size) / 2, shift));
     view = { scale, x: within(x, clientWidth), y: within(y, clientHeight) };
     node.style.setProperty("--view", `translate(${view.x}px, ${view.y}px) scale(${scale})`);
   }
@@ -28,15 +29,27 @@ export function createStage() {
     const { left, top, width, height } = (event.target.closest(".pane") ?? node).getBoundingClientRect();
     zoom(event.deltaY < 0 ? 1.25 : 0.8, event.clientX - left - width / 2, event.clientY - top - height / 2);
   };
-  node.onpointermove = (event) => event.buttons && pan(event.movementX, event.movementY);
+  node.addEventListener("pointermove", (event) => event.buttons && pan(event.movementX, event.movementY));
 
-  /** Each pane is `{ label, sheet, notice }`: `sheet` is zoomed, and `notice` stands in for a missing picture. */
+  /** Each pane is `{ label, caption, sheet, notice }`: `sheet` is zoomed, and `notice` stands in for a missing picture. */
   function show(panes) {
-    fill(node, panes.map(({ label, sheet, notice }) => el("div.pane", {},
-      el("div.sheet", {}, sheet),
-      notice && el("div.notice", {}, notice),
-      el("span.label", {}, label),
-    )));
+    fill(
+      node,
+      panes.map(({ label, caption, sheet, notice }) =>
+        el(
+          "div.pane",
+          {},
+          el("div.sheet", {}, sheet),
+          notice && el("div.notice", {}, notice),
+          el(
+            "div.corner",
+            {},
+            el("p.label", {}, label),
+            caption?.map((line) => el("p", {}, line)),
+          ),
+        ),
+      ),
+    );
   }
 
   return { node, show, zoom, pan, reset: () => place(1, 0, 0) };

@@ -1,14 +1,20 @@
 // An exam's photos for grading: a strip to choose from, the stage, a red-free view and the model's layers.
 //
 // A photo here is `{ id, eye, title, caption, source }`, with no `source` if its file holds no picture.
+// `caption` is a list of short lines.
 import { address } from "../shell/api.js";
 import { button, named, tick } from "../shell/controls.js";
-import { el, fill, setText } from "../shell/dom.js";
+import { el, fill } from "../shell/dom.js";
 import { capital } from "../shell/words.js";
 import { loadPicture } from "./pictures.js";
 import { createStage } from "./stage.js";
 
-const LESIONS = { microaneurysms: "#00ffff", haemorrhages: "#4678ff", hard_exudates: "#6eff3c", soft_exudates: "#ff6eff" };
+const LESIONS = {
+  microaneurysms: "#00ffff",
+  haemorrhages: "#4678ff",
+  hard_exudates: "#6eff3c",
+  soft_exudates: "#ff6eff",
+};
 const LAYERS = { ...LESIONS, vessels: "#c8c8c8", evidence: "#ffffff66" };
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 120;
@@ -17,9 +23,13 @@ const PAN_STEP = 120;
 export function createViewer({ withLayers, onChange }) {
   const stage = createStage();
   const strip = el("div.strip", { role: "group", "aria-label": "Photos" });
-  const caption = el("p.caption.quiet");
-  const redFree = el("input", { type: "checkbox", onchange: () => stage.node.classList.toggle("red-free", redFree.checked) });
-  const switches = Object.fromEntries(Object.keys(LAYERS).map((name) => [name, el("input", { type: "checkbox", onchange: draw })]));
+  const redFree = el("input", {
+    type: "checkbox",
+    onchange: () => stage.node.classList.toggle("red-free", redFree.checked),
+  });
+  const switches = Object.fromEntries(
+    Object.keys(LAYERS).map((name) => [name, el("input", { type: "checkbox", onchange: draw })]),
+  );
   const tabs = new Map();
   let pictures = [];
   let earlier = [];
@@ -28,12 +38,14 @@ export function createViewer({ withLayers, onChange }) {
   let staged = null;
 
   function layersOf({ photo }) {
-    return Object.keys(LAYERS).filter((name) => switches[name].checked).map((name) => {
-      const layer = el("div.layer");
-      layer.style.background = LAYERS[name];
-      layer.style.maskImage = `url(${address(`photos/${photo.id}/layers/${name}.png`)})`;
-      return layer;
-    });
+    return Object.keys(LAYERS)
+      .filter((name) => switches[name].checked)
+      .map((name) => {
+        const layer = el("div.layer");
+        layer.style.background = LAYERS[name];
+        layer.style.maskImage = `url(${address(`photos/${photo.id}/layers/${name}.png`)})`;
+        return layer;
+      });
   }
 
   function paneOf(picture) {
@@ -43,19 +55,26 @@ export function createViewer({ withLayers, onChange }) {
       failed: [el("p", { role: "alert" }, "The photo could not be loaded."), button("Try again", loadAgain)],
     };
     const sheet = picture.state === "loaded" && [picture.image, picture === shown && layersOf(picture)];
-    return { label: picture.photo.title, sheet, notice: notices[picture.state] };
+    return {
+      label: picture.photo.title,
+      caption: picture.photo.caption,
+      sheet,
+      notice: notices[picture.state],
+    };
   }
 
   function draw() {
     const onStage = [shown, beside].filter(Boolean);
-    const state = JSON.stringify([onStage.map(({ photo, state }) => [photo, state]), Object.values(switches).map((box) => box.checked)]);
+    const state = JSON.stringify([
+      onStage.map(({ photo, state }) => [photo, state]),
+      Object.values(switches).map((box) => box.checked),
+    ]);
     if (state !== staged) stage.show(shown ? onStage.map(paneOf) : [{ notice: "There is no photo." }]);
     staged = state;
     for (const [picture, tab] of tabs) {
       tab.setAttribute("aria-pressed", onStage.includes(picture));
       tab.dataset.state = picture.state;
     }
-    setText(caption, shown?.photo.caption);
     onChange();
   }
 
@@ -76,15 +95,22 @@ export function createViewer({ withLayers, onChange }) {
 
   function compare(picture) {
     beside = picture === beside ? null : picture;
-    const sameEye = beside && beside.photo.eye !== shown?.photo.eye && pictures.find(({ photo }) => photo.eye === beside.photo.eye);
+    const sameEye =
+      beside &&
+      beside.photo.eye !== shown?.photo.eye &&
+      pictures.find(({ photo }) => photo.eye === beside.photo.eye);
     choose(sameEye || shown);
   }
 
   function addToStrip(photos, onClick, kind) {
     return photos.map((photo) => {
       const picture = loadPicture(photo, draw);
-      const tab = el("button", { type: "button", className: kind, onclick: () => onClick(picture) },
-        picture.thumbnail, el("span", {}, photo.title));
+      const tab = el(
+        "button",
+        { type: "button", className: kind, onclick: () => onClick(picture) },
+        picture.thumbnail,
+        el("span", {}, photo.title),
+      );
       tabs.set(picture, tab);
       strip.append(tab);
       return picture;
@@ -114,10 +140,16 @@ export function createViewer({ withLayers, onChange }) {
 
   const step = (by) => choose(pictures.at((pictures.indexOf(shown) + by) % pictures.length));
   const zoomButton = (text, name, factor) =>
-    named(el("button.small", { type: "button", "data-repeats": "", onclick: () => stage.zoom(factor) }, text), name);
-  const layerSwitch = (name) => tick([el("i", { style: `background: ${LAYERS[name]}` }), capital(name)], switches[name]);
+    named(
+      el("button.small", { type: "button", "data-repeats": "", onclick: () => stage.zoom(factor) }, text),
+      name,
+    );
+  const layerSwitch = (name) =>
+    tick([el("i", { style: `background: ${LAYERS[name]}` }), capital(name)], switches[name]);
 
-  const tools = el("div.tools", {},
+  const tools = el(
+    "div.tools",
+    {},
     zoomButton("−", "Zoom out", 1 / ZOOM_STEP),
     zoomButton("+", "Zoom in", ZOOM_STEP),
     tick("Red-free", redFree),
@@ -145,6 +177,6 @@ export function createViewer({ withLayers, onChange }) {
     return states.includes("loading") ? "The photos are still loading." : null;
   }
 
-  const node = el("section.viewer", { "aria-label": "Viewer" }, strip, stage.node, tools, caption);
+  const node = el("section.viewer", { "aria-label": "Viewer" }, strip, stage.node, tools);
   return { node, show, addEarlier, keys, hindrance, shown: () => shown?.photo };
 }

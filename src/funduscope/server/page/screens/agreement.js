@@ -7,40 +7,85 @@ import { count, percent } from "../shell/words.js";
 function crossTable(rows) {
   const names = scales().grade.map(({ label }) => label);
   const cell = (eyes, same) => el(same ? "td.numeric.same" : "td.numeric", {}, String(eyes));
-  return el("div.table", {}, el("table", {},
-    el("caption", {}, "Eyes, by the grader's grade (rows) and the model's (columns)"),
-    el("thead", {}, el("tr", {}, el("td"), names.map((name) => el("th.numeric", { scope: "col" }, name)))),
-    el("tbody", {}, rows.map((row, grade) =>
-      el("tr", {}, el("th", { scope: "row" }, names[grade]), row.map((eyes, column) => cell(eyes, column === grade))))),
-  ));
+  return el(
+    "div.table",
+    {},
+    el(
+      "table.matrix",
+      {},
+      el("caption", {}, "Eyes, by the grader's grade (rows) and the model's (columns)"),
+      el(
+        "thead",
+        {},
+        el(
+          "tr",
+          {},
+          el("td"),
+          names.map((name) => el("th.numeric", { scope: "col" }, name)),
+        ),
+      ),
+      el(
+        "tbody",
+        {},
+        rows.map((row, grade) =>
+          el(
+            "tr",
+            {},
+            el("th", { scope: "row" }, names[grade]),
+            row.map((eyes, column) => cell(eyes, column === grade)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 function figuresOf(figures) {
   if (figures.eyes === 0) return el("p", {}, "No eye has been graded this way yet.");
-  const figure = (term, value, basis) => el("div", {}, el("dt.quiet", {}, term), el("dd.figure", {}, value), el("dd.quiet", {}, basis));
+  const figure = (term, value, basis) =>
+    el("div", {}, el("dt.quiet", {}, term), el("dd.figure", {}, value), el("dd.quiet", {}, basis));
   const { eyes, ungradable, model_routine: cleared } = figures;
   return [
-    el("dl.details", {},
-      figure("The same grade", percent(figures.same_grade),
-        `of ${count(eyes, "eye")}; 95% interval ${figures.same_grade_interval.map(percent).join(" to ")}`),
-      figure("Quadratic weighted kappa", figures.qwk?.toFixed(2) ?? "Undefined", `of ${count(eyes - ungradable, "eye")} that both could grade`),
+    el(
+      "dl.details",
+      {},
+      figure(
+        "The same grade",
+        percent(figures.same_grade),
+        `of ${count(eyes, "eye")}; 95% interval ${figures.same_grade_interval.map(percent).join(" to ")}`,
+      ),
+      figure(
+        "Quadratic weighted kappa",
+        figures.qwk?.toFixed(2) ?? "Undefined",
+        `of ${count(eyes - ungradable, "eye")} that both could grade`,
+      ),
       figure("Ungradable for either", String(ungradable), `of ${count(eyes, "eye")}`),
-      figure("Missed by the model", String(figures.model_routine_but_referable),
-        `of ${count(cleared, "eye")} that it called routine; ${figures.model_routine_but_ungradable} more were ungradable`),
+      figure(
+        "Missed by the model",
+        String(figures.model_routine_but_referable),
+        `of ${count(cleared, "eye")} that it called routine; ${figures.model_routine_but_ungradable} more were ungradable`,
+      ),
     ),
     crossTable(figures.table),
   ];
 }
 
 const cardsOf = ({ blind, ...signed }) => [
-  el("section.card.stack", { "aria-label": "Blind grades" },
+  el(
+    "section.card.stack",
+    { "aria-label": "Blind grades" },
     el("h2", {}, "Blind grades"),
-    el("p.quiet", {},
+    el(
+      "p.quiet",
+      {},
       `These graders saw no answer, so quote these figures. They have read ${blind.exams_read.count} of ${count(blind.exams_read.of, "drawn exam")}. `,
-      `Third readings: ${blind.third_readings} done, ${blind.waiting_for_third} waiting.`),
+      `Third readings: ${blind.third_readings} done, ${blind.waiting_for_third} waiting.`,
+    ),
     figuresOf(blind),
   ),
-  el("section.card.stack", { "aria-label": "Signed grades" },
+  el(
+    "section.card.stack",
+    { "aria-label": "Signed grades" },
     el("h2", {}, "Signed grades"),
     el("p.quiet", {}, "These graders saw the model's answer first, which flatters the model."),
     figuresOf(signed),
@@ -49,7 +94,10 @@ const cardsOf = ({ blind, ...signed }) => [
 
 function create() {
   const cards = el("div.stack");
-  return { node: el("div.page", {}, cards), show: async () => redraw(cards, await get("agreement"), cardsOf) };
+  return {
+    node: el("div.page", {}, cards),
+    show: async () => redraw(cards, await get("agreement"), cardsOf),
+  };
 }
 
 export default { name: "agreement", title: "Agreement", role: "grader", inMenu: true, create };

@@ -17,22 +17,42 @@ function create() {
   const latest = latestOnly();
   const grader = createGraderField();
   const viewer = createViewer({ withLayers: false, onChange: draw });
-  const eyes = new Map(EYES.map((eye) => [eye, createEyeGrades(eye, (change) => {
-    if (!isSending) grades[eye] = { ...grades[eye], ...change };
-    draw();
-  })]));
-  const [title, waiting, verdict, queueText] = [el("h2"), el("p.quiet"), el("p.verdict", { role: "status" }), el("p", { role: "status" })];
+  const eyes = new Map(
+    EYES.map((eye) => [
+      eye,
+      createEyeGrades(eye, (change) => {
+        if (!isSending) grades[eye] = { ...grades[eye], ...change };
+        draw();
+      }),
+    ]),
+  );
+  const [title, waiting, verdict, queueText] = [
+    el("h2"),
+    el("p.quiet"),
+    el("p.verdict", { role: "status" }),
+    el("p", { role: "status" }),
+  ];
   const saveButton = button("Save and go on", save, "primary");
-  const start = el("section.start.card.stack", {},
+  const start = el(
+    "section.start.card.stack",
+    {},
     el("h2", {}, "Blind grading"),
     queueText,
-    el("p.quiet", {}, "You see the photos, and no name or answer. Where you and the first reading disagree, somebody else gives a third."),
+    el(
+      "p.quiet",
+      {},
+      "You see the photos, and no name or answer. Where you and the first reading disagree, somebody else gives a third.",
+    ),
     grader.node,
     el("div.buttons", {}, button("Start", takeNext, "primary")),
   );
-  const panel = el("section.panel.card", { "aria-label": "Grading" },
+  const panel = el(
+    "section.panel.card",
+    { "aria-label": "Grading" },
     el("div", {}, title, waiting),
-    el("div.stack.scrolls", {},
+    el(
+      "div.stack.scrolls",
+      {},
       [...eyes.values()].map(({ node }) => node),
       el("div.row", {}, button("Stop, and give this one back", giveBack, "small")),
       keyHelp({ ...GRADING_KEYS, s: "Save, and go on" }),
@@ -62,12 +82,22 @@ function create() {
 
   function showQueue(queue) {
     if (!queue) return;
-    setText(queueText, `${percent(queue.share)} of all exams are drawn, routine ones too. Waiting for you: ${count(queue.waiting, "exam")}.`);
+    setText(
+      queueText,
+      `${percent(queue.share)} of all exams are drawn, routine ones too. Waiting for you: ${count(queue.waiting, "exam")}.`,
+    );
     setText(waiting, `${count(queue.waiting, "exam")} waiting, with this one`);
     if (queue.task?.task !== task?.task) {
       [task, grades] = [queue.task, {}];
       const photos = EYES.flatMap((eye) => task?.photos.filter((photo) => photo.eye === eye) ?? []);
-      viewer.show(photos.map(({ number, eye }) => ({ id: number, eye, title: eyeName(eye), source: address(`blind/${task.task}/photos/${number}`) })));
+      viewer.show(
+        photos.map(({ number, eye }) => ({
+          id: number,
+          eye,
+          title: eyeName(eye),
+          source: address(`blind/${task.task}/photos/${number}`),
+        })),
+      );
     }
     draw();
   }

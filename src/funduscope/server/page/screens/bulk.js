@@ -1,17 +1,15 @@
 // A day's folder at once, filed by names and tags, and the photos that could not be assigned.
-import { briefly, movePhoto, takeOutPhoto } from "../parts/corrections.js";
-import { EXAM_COLUMNS } from "../parts/exam-table.js";
 import { droppedFiles, fileButton, uploadPhoto } from "../parts/files.js";
 import { ownerName, recordLink } from "../parts/patient.js";
-import { get, send } from "../shell/api.js";
-import { button, named } from "../shell/controls.js";
+import { send } from "../shell/api.js";
+import { clinic } from "../shell/clinic.js";
+import { button, field } from "../shell/controls.js";
 import { el, setText } from "../shell/dom.js";
 import { showNews } from "../shell/messages.js";
-import { table } from "../shell/table.js";
-import { count, decisionTag, eyeName } from "../shell/words.js";
+import { count, day, decisionTag, eyeName } from "../shell/words.js";
+import { createUnassigned } from "./bulk/unassigned.js";
 
 const AT_ONCE = 3;
-const SHOWN_UNASSIGNED = 200;
 let handedOver = [];
 
 /** Opens this screen, and sends these files. */
@@ -20,37 +18,16 @@ export function uploadInBulk(files) {
   location.hash = "bulk";
 }
 
-function createUnassigned() {
-  const heading = el("h2", {}, "Not assigned");
-  const correction = (text, correct, { id, file }) => named(button(text, async () => {
-    const { photos } = await get(`exams/${id}`);
-    if (await correct(briefly(photos[0]))) await refresh();
-  }, "small"), `${text}: ${file}`);
-  const lines = table({
-    label: "Not assigned",
-    key: ({ id }) => id,
-    empty: "Every photo has a patient.",
-    columns: [
-      { title: "File", cell: ({ file }) => el("bdi", {}, file) },
-      EXAM_COLUMNS.date,
-      EXAM_COLUMNS.decision,
-      { title: "Why", cell: ({ unassigned }) => unassigned },
-      { title: "Correct", cell: (line) => el("span.buttons.unbroken", {}, correction("File it", movePhoto, line), correction("Take out", takeOutPhoto, line)) },
-    ],
-  });
-
-  async function refresh() {
-    const { total, exams } = await get("exams", { show: "unassigned", limit: SHOWN_UNASSIGNED }, { background: true });
-    setText(heading, total > 0 ? `Not assigned: ${count(total, "photo")}` : "Not assigned");
-    lines.show(exams);
-  }
-
-  return { node: el("section.card.stack", {}, heading, lines.node), refresh };
-}
-
 function storedCells({ photo: { result }, exam, duplicate }) {
-  const owner = exam.patient ? [recordLink(exam.patient.number, ownerName(exam.assessment)), `, ${eyeName(result.eye).toLowerCase()}`] : "Not assigned";
-  return [owner, decisionTag(result.decision), [result.reason, duplicate && " It was stored already."]];
+  const owner = exam.patient
+    ? [recordLink(exam.patient.number, ownerName(exam.assessment)), `, ${eyeName(result.eye).toLowerCase()}`]
+    : "Not assigned";
+  return [
+    owner,
+    day(exam.assessment.date),
+    decisionTag(result.decision),
+    [result.reason, duplicate && " It was stored already."],
+  ];
 }
 
 function create() {
@@ -61,6 +38,7 @@ function create() {
 
   const unassigned = createUnassigned();
   const progress = el("progress", { "aria-label": "Files sent" });
+  const statedDay = el("input", { type: "date", max: clinic.status.today });
   const summary = el("p", { role: "status" });
   const stop = button("Stop", () => {
     tally.stopped += waiting.splice(0).length;
@@ -68,30 +46,47 @@ function create() {
   });
   const finish = button("Finish these exams", finishAll);
   const [refusedRows, storedRows] = [el("tbody"), el("tbody")];
-  const head = el("tr", {}, ["File", "Filed under", "Photo", "Answer"].map((title) => el("th", { scope: "col" }, title)));
-  const sent = el("section.card.stack", { hidden: true },
+  const head = el(
+    "tr",
+    {},
+    ["File", "Filed under", "Day", "Photo", "Answer"].map((title) => el("th", { scope: "col" }, title)),
+  );
+  const sent = el(
+    "section.card.stack",
+    { hidden: true },
     el("h2", {}, "Sent from this page"),
-    el("div.table", {}, el("table", { "aria-label": "Sent" }, el("thead", {}, head), refusedRows, storedRows)),
+    el(
+      "div.table",
+      {},
+      el("table", { "aria-label": "Sent" }, el("thead", {}, head), refusedRows, storedRows),
+    ),
   );
 
   function draw() {
     const { all, stored, refused, stopped } = tally;
     Object.assign(progress, { max: all, value: stored + refused + stopped, hidden: sending === 0 });
-    const rest = [refused > 0 && `${refused} not stored`, stopped > 0 && `${stopped} not sent`].filter(Boolean);
+    const rest = [refused > 0 && `${refused} not stored`, stopped > 0 && `${stopped} not sent`].filter(
+      Boolean,
+    );
     setText(summary, all > 0 ? `${[`${stored} of ${count(all, "file")} stored`, ...rest].join(", ")}.` : "");
     stop.hidden = waiting.length === 0;
     finish.hidden = sending > 0 || openExams.size === 0;
   }
 
-  async function sendOne({ file, path }) {
-    const row = (cells) => el("tr", {}, [el("bdi", {}, path || file.name), ...cells].map((cell) => el("td", {}, cell)));
+  async function sendOne({ file, path, date }) {
+    const row = (cells) =>
+      el(
+        "tr",
+        {},
+        [el("bdi", {}, path || file.name), ...cells].map((cell) => el("td", {}, cell)),
+      );
     try {
-      const receipt = await uploadPhoto(file, { path });
+      const receipt = await uploadPhoto(file, { path, date });
       if (receipt.exam.patient && receipt.exam.state === "open") openExams.add(receipt.exam.id);
       storedRows.append(row(storedCells(receipt)));
       tally.stored += 1;
     } catch (error) {
-      refusedRows.append(row([el("b.error", {}, "Not stored"), null, error.message]));
+      refusedRows.append(row([el("b.error", {}, "Not stored"), null, null, error.message]));
       tally.refused += 1;
     }
     sent.hidden = false;
@@ -110,7 +105,8 @@ function create() {
 
   function add(files) {
     tally.all += files.length;
-    for (const file of files) waiting.push(file);
+    for (const file of files) waiting.push({ ...file, date: statedDay.value });
+    statedDay.value = ""; // or the next folder would get this one's day
     while (sending < AT_ONCE && waiting.length > 0) work();
   }
 
@@ -129,10 +125,19 @@ function create() {
     showNews(`Finished ${count(finished, "exam")}.`);
   }
 
-  const chooser = el("section.card.stack", {},
+  const chooser = el(
+    "section.card.stack",
+    {},
     el("h2", {}, "Bulk upload"),
-    el("p.quiet", {}, "Each photo's patient, eye and day come from its DICOM tags or its name, such as 17_left.jpg. A photo that is sent twice is stored once."),
-    el("div.drop.large", {},
+    el(
+      "p.quiet",
+      {},
+      "Each photo's patient, eye and day come from its tags or its name, such as 17_left.jpg. A photo that is sent twice is stored once.",
+    ),
+    el("div.row", {}, field("Day taken, if the camera's clock is wrong", statedDay)),
+    el(
+      "div.drop",
+      {},
       fileButton({ text: "Choose a folder", folder: true, onFiles: add }),
       fileButton({ text: "Choose files", onFiles: add }),
       el("span.quiet", {}, "or drop them here"),

@@ -4,7 +4,10 @@ import { el } from "../shell/dom.js";
 import { table } from "../shell/table.js";
 
 const EXPORTS = [
-  { file: "blind-labels.zip", holds: "Blind grades with their photos, as a set to evaluate or calibrate the model with" },
+  {
+    file: "blind-labels.zip",
+    holds: "Blind grades with their photos, as a set to evaluate or calibrate the model with",
+  },
   { file: "labels.zip", holds: "Signed grades with their photos, as a set to train on" },
   { file: "patients.csv", holds: "Every patient's record" },
   { file: "exams.csv", holds: "Every exam, with its patient and decision" },
@@ -19,12 +22,17 @@ function create() {
     label: "Exports",
     key: ({ file }) => file,
     columns: [
-      { title: "File", cell: ({ file }) => el("a", { href: address(`export/${file}`), download: file }, file) },
+      {
+        title: "File",
+        cell: ({ file }) => el("a", { href: address(`export/${file}`), download: file }, file),
+      },
       { title: "Holds", cell: ({ holds }) => holds },
     ],
   });
   files.show(EXPORTS);
-  const card = el("section.card.stack", {},
+  const card = el(
+    "section.card.stack",
+    {},
     el("h2", {}, "Export"),
     el("p.quiet", {}, "These files hold patients' data. Each download is noted in the audit trail."),
     files.node,

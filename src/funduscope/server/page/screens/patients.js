@@ -21,7 +21,11 @@ function askToMerge(patient) {
   return formDialog({
     title: `Merge ${patientName(patient)}`,
     content: [
-      el("p", {}, "Where one person has two records, this one's exams move to the other. That cannot be undone."),
+      el(
+        "p",
+        {},
+        "Where one person has two records, this one's exams move to the other. That cannot be undone.",
+      ),
       picker.node,
       tick("They are one person, even if name, birth date or sex differ", sure),
     ],
@@ -41,7 +45,11 @@ function askToErase(patient) {
   return formDialog({
     title: `Erase ${patientName(patient)}?`,
     content: [
-      el("p", {}, `This removes the record for good, with ${count(patient.exams.length, "exam")} and all photos and reports.`),
+      el(
+        "p",
+        {},
+        `This removes the record for good, with ${count(patient.exams.length, "exam")} and all photos and reports.`,
+      ),
       el("p.quiet", {}, "Backups, exports and the camera's folder stay as they are."),
       field("Type the patient's id to confirm", id),
     ],
@@ -61,8 +69,13 @@ function detailsOf({ birth_date, sex, language }) {
     Sex: sex && capital(sex),
     "Language of letters": language ? labelOf(clinic.status.languages, language) : "The clinic's own",
   };
-  return el("dl.details", {}, Object.entries(details).map(([term, value]) =>
-    el("div", {}, el("dt.quiet", {}, term), el("dd", {}, value ?? "Not stated"))));
+  return el(
+    "dl.details",
+    {},
+    Object.entries(details).map(([term, value]) =>
+      el("div", {}, el("dt.quiet", {}, term), el("dd", {}, value ?? "Not stated")),
+    ),
+  );
 }
 
 function create() {
@@ -70,7 +83,12 @@ function create() {
   const latest = latestOnly();
   const finder = createFinder({ onChoose: (patient) => open(patient.number) });
   const head = el("div.stack");
-  const exams = table({ label: "Exams", key: ({ id }) => id, empty: "No exam yet.", columns: Object.values(EXAM_COLUMNS) });
+  const exams = table({
+    label: "Exams",
+    key: ({ id }) => id,
+    empty: "No exam yet.",
+    columns: Object.values(EXAM_COLUMNS),
+  });
   const record = el("section.card.stack", { "aria-label": "Record", hidden: true }, head, exams.node);
 
   async function edit(patient) {
@@ -93,9 +111,13 @@ function create() {
   }
 
   const headOf = (patient) => [
-    el("div.spread", {},
+    el(
+      "div.spread",
+      {},
       el("h2", {}, patientName(patient)),
-      el("div.buttons", {},
+      el(
+        "div.buttons",
+        {},
         el("a.button", { href: `#photos/${patient.number}` }, "Take photos"),
         button("Correct", () => edit(patient)),
         mayActAs("grader") && button("Merge", () => merge(patient)),
@@ -103,7 +125,8 @@ function create() {
       ),
     ),
     detailsOf(patient),
-    patient.carried.length > 0 && el("div.box.warning", {}, el("b", {}, "Carried forward"), bullets(patient.carried)),
+    patient.carried.length > 0 &&
+      el("div.box.warning", {}, el("b", {}, "Carried forward"), bullets(patient.carried)),
   ];
 
   async function refresh(options) {
@@ -133,7 +156,7 @@ function create() {
       if (!wanted) finder.focus();
       return open(wanted ?? number);
     },
-    refresh: () => document.querySelector("dialog") ? Promise.resolve() : refresh({ background: true }),
+    refresh: () => (document.querySelector("dialog") ? Promise.resolve() : refresh({ background: true })),
   };
 }
 

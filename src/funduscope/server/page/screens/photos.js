@@ -13,12 +13,15 @@ import { count } from "../shell/words.js";
 import { uploadInBulk } from "./bulk.js";
 import { createCamera } from "./photos/camera.js";
 import { createFinished } from "./photos/finished.js";
+import { readToday } from "./photos/todays-exam.js";
 import { createVisit } from "./photos/visit.js";
 
 const SHOWN_OPEN_EXAMS = 20;
+const REFRESH_ANYWAY = 10_000;
 
 function create() {
   let visit = null;
+  let refreshed = null;
   const latest = latestOnly();
   const camera = createCamera({ onChoose: begin });
   const finder = createFinder({ onChoose: ({ number }) => begin(number) });
@@ -28,13 +31,20 @@ function create() {
     key: ({ id }) => id,
     empty: "No exam is waiting to be finished.",
     columns: [
-      { title: "Patient", cell: (line) => button(ownerName(line), () => begin(line.patient_number), "plain wraps") },
+      {
+        title: "Patient",
+        cell: (line) => button(ownerName(line), () => begin(line.patient_number), "plain wraps"),
+      },
       { ...EXAM_COLUMNS.decision, title: "So far" },
     ],
   });
   const column = el("div.stack.scrolls", {}, finished.node);
-  const reception = el("div.reception", {},
-    el("div.stack.scrolls", {},
+  const reception = el(
+    "div.reception",
+    {},
+    el(
+      "div.stack.scrolls",
+      {},
       el("section.card.stack", {}, el("h2", {}, "Next patient"), finder.node),
       el("section.card.stack", {}, el("h2", {}, "Not finished"), unfinished.node),
     ),
@@ -47,20 +57,19 @@ function create() {
     visit = next;
     fill(room, visit?.node);
     [reception.hidden, room.hidden] = [Boolean(visit), !visit];
-    (visit?.notices ?? column).append(camera.node);
+    if (!visit) column.append(camera.news, camera.settings);
     camera.serve(visit);
     setArgument("photos", visit?.number);
     (visit ?? finder).focus();
   }
 
   async function begin(number) {
-    if (visit?.number === number) return seat(visit);
+    if (visit?.number === number) return;
     await visit?.settle();
-    const patient = await latest(get(`patients/${number}`));
-    if (!patient) return;
-    const exam = patient.today && (await get(`exams/${patient.today}`));
+    const found = await latest(readToday(number));
+    if (!found) return;
     finished.show(null);
-    const next = createVisit(patient, exam, { onEye: camera.tell, onEnd: (closed) => visit === next && end(closed) });
+    const next = createVisit(found, { camera, onEnd: (closed) => visit === next && end(closed) });
     seat(next);
   }
 
@@ -71,8 +80,20 @@ function create() {
   }
 
   async function listUnfinished() {
-    const { exams } = await get("exams", { show: "open", newest: true, limit: SHOWN_OPEN_EXAMS }, { background: true });
+    const { exams } = await get(
+      "exams",
+      { show: "open", newest: true, limit: SHOWN_OPEN_EXAMS },
+      { background: true },
+    );
     unfinished.show(exams.filter(({ patient_number }) => patient_number));
+  }
+
+  async function refreshIfChanged() {
+    const changes = await get("changes", {}, { background: true });
+    const state = `${changes.count} ${visit?.number} ${Math.floor(Date.now() / REFRESH_ANYWAY)}`;
+    if (state === refreshed) return;
+    await Promise.all([visit ? visit.refresh() : listUnfinished(), finished.refresh()]);
+    refreshed = state;
   }
 
   async function offerBulk(files) {
@@ -87,8 +108,8 @@ function create() {
       await (number ? action(begin)(number) : listUnfinished());
     },
     hide: () => camera.serve(null),
-    refreshEvery: 1000,
-    refresh: () => Promise.all([camera.refresh(), visit ? visit.refresh() : listUnfinished(), finished.refresh()]),
+    refreshEvery: 500,
+    refresh: () => Promise.all([camera.refresh(), refreshIfChanged()]),
     async drop(transfer) {
       const droppedOn = visit;
       const files = await droppedFiles(transfer);

@@ -20,7 +20,14 @@ function askToReopen({ id, revision }) {
   const note = el("textarea", { rows: 2, maxLength: 2000, required: true });
   return formDialog({
     title: "Reopen the signed exam?",
-    content: [el("p", {}, "Its photos and history can then be corrected, and it must be signed again. The signed version is kept."), field("Why", note)],
+    content: [
+      el(
+        "p",
+        {},
+        "Its photos and history can then be corrected, and it must be signed again. The signed version is kept.",
+      ),
+      field("Why", note),
+    ],
     action: "Reopen",
     submit: () => send("POST", `exams/${id}/reopen`, { revision, note: note.value }),
   });
@@ -48,15 +55,17 @@ function create() {
     move: async () => (await movePhoto(shownPhoto(), signing.exam.patient)) && afterCorrection(),
     takeOut: async () => (await takeOutPhoto(shownPhoto())) && afterCorrection(),
     reopen: async () => (await askToReopen(signing.exam)) && afterCorrection(),
-    reload,
+    reload: afterCorrection,
     sign,
   });
   const nothing = el("p.nothing.quiet");
+  viewer.node.append(panel.facts);
 
   function draw() {
     viewer.node.hidden = panel.node.hidden = !signing;
     nothing.hidden = Boolean(signing);
-    setText(nothing, wanted ? "Loading the exam…" : "There is no exam on this list.");
+    const idle = worklist.first() ? "Choose an exam, or press j." : "There is no exam on this list.";
+    setText(nothing, wanted ? "Loading the exam…" : idle);
     if (!signing) return;
     if (!viewer.hindrance()) glance.photosLoaded();
     const hindrance = isSending ? "Signing…" : viewer.hindrance();
@@ -75,7 +84,6 @@ function create() {
     const opened = signing;
     previous = null;
     viewer.show(photosOf(opened.exam), decidingPhoto(opened.exam));
-    // The grader may hold it for blind grading; today's exam can be signed without it.
     const earlier = opened.exam.previous && (await get(`exams/${opened.exam.previous}`).catch(showProblem));
     if (!earlier || opened !== signing || previous) return;
     previous = earlier;
@@ -103,6 +111,7 @@ function create() {
   function choose(id) {
     if (id === undefined || isSending || (id === wanted && signing)) return undefined;
     clearMessages();
+    lastSigned = null;
     glance.end();
     return open(id);
   }
@@ -129,16 +138,23 @@ function create() {
 
   async function sign() {
     if (isSending) return;
+    if (signing && viewer.hindrance())
+      throw new Error(`${lastSigned ?? ""}${examName(signing.exam)} is not signed. ${viewer.hindrance()}`);
     if (!signing || !glance.isOver()) {
-      showNews(lastSigned, signing && `${examName(signing.exam)} has only just come up, and is not signed.`);
+      showNews(
+        lastSigned,
+        signing
+          ? `${examName(signing.exam)} has only just come up, and is not signed.`
+          : "No other exam is open yet.",
+      );
       return;
     }
-    if (viewer.hindrance()) throw new Error(`Not signed. ${viewer.hindrance()}`);
     const signed = await sendSignature(grader.name());
     lastSigned = `Signed ${examName(signed)}: ${decisionText(signed.assessment)}. `;
     showNews(lastSigned);
-    document.activeElement.blur();
+    glance.begin();
     await open(worklist.neighbour(1) ?? (worklist.has(signed.id) ? signed.id : worklist.first()));
+    panel.focus();
   }
 
   async function sendSignature(name) {
@@ -147,7 +163,6 @@ function create() {
     try {
       const signed = await signing.sign(name);
       await worklist.load();
-      glance.begin();
       return signed;
     } catch (error) {
       lastSigned = null;
@@ -161,14 +176,15 @@ function create() {
 
   /** Only says that the exam has changed. What the grader is looking at stays until they ask. */
   async function refresh() {
-    if (isSending) return;
+    if (isSending) return undefined;
     await worklist.load({ background: true });
     const opened = signing;
-    if (!opened) return;
-    const now = await get(`exams/${opened.exam.id}`, {}, { background: true }).catch((error) => (error.status ? null : opened.exam));
-    if (opened !== signing || isSending) return;
-    isStale = !now || now.revision > opened.exam.revision;
-    draw();
+    if (!opened) return draw();
+    const now = await get(`exams/${opened.exam.id}`, {}, { background: true }).catch((error) =>
+      error.status ? null : opened.exam,
+    );
+    if (opened === signing && !isSending) isStale = !now || now.revision > opened.exam.revision;
+    return draw();
   }
 
   const step = (by) => choose(worklist.neighbour(by));

@@ -22,7 +22,8 @@ async function signOut() {
 }
 
 async function changePassword() {
-  const password = (autocomplete) => el("input", { type: "password", required: true, maxLength: 1000, autocomplete });
+  const password = (autocomplete) =>
+    el("input", { type: "password", required: true, maxLength: 1000, autocomplete });
   const [old, fresh, again] = ["current-password", "new-password", "new-password"].map(password);
   const changed = await formDialog({
     title: "Change your password",
@@ -47,7 +48,11 @@ export function showAccount() {
   if (!account) return;
   fill(
     byId("account"),
-    menu(el("bdi", {}, account), el("p.quiet", {}, `Role: ${role}`), button("Change password", changePassword, "plain")),
+    menu(
+      el("bdi", {}, account),
+      el("p.quiet", {}, `Role: ${role}`),
+      button("Change password", changePassword, "plain"),
+    ),
     button("Sign out", signOut, "plain"),
   );
 }

@@ -48,11 +48,16 @@ export function field(label, control) {
 
 export const tick = (label, box) => el("label.tick", {}, box, label);
 
-export const textInput = (properties = {}) => el("input", { maxLength: 200, autocomplete: "off", ...properties });
+export const textInput = (properties = {}) =>
+  el("input", { maxLength: 200, autocomplete: "off", ...properties });
 
 /** `choices` is a list of `{ value, label }`. A value of null is the empty text. */
 export function select(choices, properties = {}) {
-  const node = el("select", {}, choices.map(({ value, label }) => el("option", { value: value ?? "" }, label)));
+  const node = el(
+    "select",
+    {},
+    choices.map(({ value, label }) => el("option", { value: value ?? "" }, label)),
+  );
   return Object.assign(node, properties);
 }
 

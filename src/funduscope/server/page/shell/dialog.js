@@ -22,12 +22,17 @@ export function choose(title, content, choices, cancel = "Cancel") {
       };
       return el("button", { type: "button", className: kind, autofocus: value === null, onclick }, label);
     };
-    const buttons = el("div.buttons", {}, [{ label: cancel, value: null }, ...choices].map(answer));
+    const buttons = el(
+      choices.length > 1 ? "div.buttons.several" : "div.buttons",
+      {},
+      [{ label: cancel, value: null }, ...choices].map(answer),
+    );
     const dialog = open(title, el("div.stack", {}, el("div", {}, content), buttons), () => resolve(null));
   });
 }
 
-export const confirm = (title, content, label, kind = "primary") => choose(title, content, [{ label, value: true, kind }]);
+export const confirm = (title, content, label, kind = "primary") =>
+  choose(title, content, [{ label, value: true, kind }]);
 
 /**
  * A form that stays open, with all that was typed and the error, until `submit` succeeds.

@@ -2,7 +2,8 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 /** `el("a.quiet", { href }, "text")`. Names with a hyphen, and `role`, are attributes; the rest are properties. */
 export function el(tagAndClasses, properties = {}, ...children) {

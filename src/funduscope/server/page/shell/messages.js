@@ -8,7 +8,11 @@ export function clearMessages() {
 
 function show(id, content) {
   clearMessages();
-  fill(byId(id), el("span", {}, content), el("button.plain", { type: "button", onclick: clearMessages }, "Dismiss"));
+  fill(
+    byId(id),
+    el("span", {}, content),
+    el("button.plain", { type: "button", onclick: clearMessages }, "Dismiss"),
+  );
 }
 
 /** Says what was done. Like a problem, it stays until the next action or screen. */
@@ -16,7 +20,12 @@ export const showNews = (...content) => show("news", content);
 
 /** Takes an error or a sentence. */
 export function showProblem(problem) {
-  if (!problem?.passing) show("problem", problem?.message ?? String(problem));
+  if (!problem.passing) show("problem", problem.message ?? problem);
+}
+
+/** Takes a problem away once it is over, unless another has taken its place. */
+export function withdrawProblem(problem) {
+  if (byId("problem").firstChild?.textContent === problem.message) clearMessages();
 }
 
 /** Stays up for exactly as long as the server does not answer. */

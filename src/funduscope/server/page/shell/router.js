@@ -9,7 +9,7 @@
 //   drop(transfer)   takes the DataTransfer of what was dropped on it
 import { menu } from "./controls.js";
 import { byId, el, fill } from "./dom.js";
-import { clearMessages, showProblem } from "./messages.js";
+import { clearMessages, showProblem, withdrawProblem } from "./messages.js";
 import { isSignedOut } from "./sign-in.js";
 
 const USUAL_REFRESH = 5000;
@@ -28,9 +28,18 @@ function build(screen) {
 }
 
 async function keepFresh(view) {
+  let problem = null;
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, view.refreshEvery ?? USUAL_REFRESH));
-    if (view === shown && !isSignedOut()) await view.refresh().catch(showProblem);
+    if (view !== shown || isSignedOut()) continue;
+    try {
+      await view.refresh();
+      if (problem) withdrawProblem(problem);
+      problem = null;
+    } catch (error) {
+      if (error.message !== problem?.message) showProblem(error);
+      problem = error;
+    }
   }
 }
 
@@ -72,7 +81,11 @@ function onKey(event) {
 export function startRouter(screens) {
   const links = (list) => list.map(({ name, title }) => el("a", { href: `#${name}` }, title));
   const more = screens.filter(({ inMenu }) => inMenu);
-  fill(byId("screens"), links(screens.filter(({ inMenu }) => !inMenu)), more.length > 0 && menu("More", links(more)));
+  fill(
+    byId("screens"),
+    links(screens.filter(({ inMenu }) => !inMenu)),
+    more.length > 0 && menu("More", links(more)),
+  );
   addEventListener("hashchange", () => route(screens));
   addEventListener("keydown", onKey);
   addEventListener("drop", ({ dataTransfer }) => isCovered() || shown.drop?.(dataTransfer));

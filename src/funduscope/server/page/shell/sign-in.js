@@ -38,7 +38,9 @@ export function signedInAgain() {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     clearMessages();
     cover(true);
-    byId("sign-in-reason").textContent = present ? "Your session has ended. Sign in to go on where you were." : "";
+    byId("sign-in-reason").textContent = present
+      ? "Your session has ended. Sign in to go on where you were."
+      : "";
     form.account.value = present?.account ?? "";
     (present?.account ? form.password : form.account).focus();
     form.onsubmit = async (event) => {

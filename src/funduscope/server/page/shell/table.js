@@ -6,7 +6,11 @@ import { el, redrawList } from "./dom.js";
  */
 export function table({ label, columns, key, empty = "None." }) {
   const align = ({ numeric }) => (numeric ? "numeric" : null);
-  const head = el("tr", {}, columns.map((column) => el("th", { scope: "col", className: align(column) }, column.title)));
+  const head = el(
+    "tr",
+    {},
+    columns.map((column) => el("th", { scope: "col", className: align(column) }, column.title)),
+  );
   const body = el("tbody");
   const grid = el("table", { "aria-label": label, hidden: true }, el("thead", {}, head), body);
   const nothing = el("p.quiet", { hidden: true }, empty);

@@ -12,7 +12,7 @@ export class Unanswered extends Error {
 }
 
 /** The server said no. `answer` is all that it said. */
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, answer) {
     super(answer?.detail ?? `The server failed (${status}).`);
     Object.assign(this, { status, answer });

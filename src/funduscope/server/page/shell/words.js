@@ -8,12 +8,15 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 export const eyeName = (eye) => (eye ? `${capital(eye)} eye` : "Eye not stated");
 
 /** A moment that the server gave, by this computer's clock. */
-export const localTime = (moment) => new Date(moment).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
+export const localTime = (moment) =>
+  new Date(moment).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
 
 export const decisionName = (decision) => labelOf(clinic.status.decisions, decision);
-export const decisionTag = (decision) => el("span.tag", { "data-decision": decision }, decisionName(decision));
+export const decisionTag = (decision) =>
+  el("span.tag", { "data-decision": decision }, decisionName(decision));
 
 /** The label of `value` among one of the server's lists of choices. */
-export const labelOf = (choices, value) => choices.find((choice) => choice.value === value)?.label ?? String(value);
+export const labelOf = (choices, value) =>
+  choices.find((choice) => choice.value === value)?.label ?? String(value);
 
 export const day = (date) => date && el("time", {}, date);

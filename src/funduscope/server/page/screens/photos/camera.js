@@ -16,12 +16,20 @@ export function createCamera({ onChoose }) {
   const clockIsWrong = el("input", { type: "checkbox" });
   const warnings = el("div", { role: "alert" });
   const list = el("ul.arrivals", { "aria-live": "polite" });
+  const news = el(
+    "section.news.card",
+    { "aria-label": "From the camera" },
+    el("h2", {}, "From the camera"),
+    warnings,
+    list,
+  );
   let visit = null;
   let arrivals = { photos: [] };
   let stationWarning = null;
   let before = new Set();
 
-  const atCamera = () => (visit && here.checked ? { patient: visit.number, eye: visit.nextEye(), today: clockIsWrong.checked } : {});
+  const atCamera = () =>
+    visit && here.checked ? { patient: visit.number, eye: visit.nextEye(), today: clockIsWrong.checked } : {};
   const station = createStation(atCamera, (warning) => {
     stationWarning = warning;
     draw();
@@ -35,10 +43,23 @@ export function createCamera({ onChoose }) {
 
   function line({ photo, file, sentence, patient, patient_number, eye, retake, unassigned }) {
     const move = async () => (await movePhoto({ id: photo, file, eye }, visit?.patient())) && refresh();
-    const owner = patient_number && button(`${patient}, ${eyeName(eye).toLowerCase()}`, () => onChoose(patient_number), "plain wraps");
-    return el("div.spread", {},
-      el("p", {}, el("bdi.quiet", {}, file), " ", owner, el("br"), unassigned && el("b", {}, `Not assigned. ${unassigned} `),
-        retake && el("b", {}, "Take again. "), sentence),
+    const owner =
+      patient_number &&
+      button(`${patient}, ${eyeName(eye).toLowerCase()}`, () => onChoose(patient_number), "plain wraps");
+    return el(
+      "div.spread",
+      {},
+      el(
+        "p",
+        {},
+        el("bdi.quiet", {}, file),
+        " ",
+        owner,
+        el("br"),
+        unassigned && el("b", {}, `Not assigned. ${unassigned} `),
+        retake && el("b", {}, "Take again. "),
+        sentence,
+      ),
       photo && !patient_number && named(button("File it", move, "small"), `File it: ${file}`),
     );
   }
@@ -48,6 +69,7 @@ export function createCamera({ onChoose }) {
     const isNews = ({ number, photo }) => !visit || !(before.has(number) || visit.holds(photo));
     redrawList(list, arrivals.photos.filter(isNews), { key: ({ number }) => number, draw: line });
     redraw(warnings, [arrivals.warning, stationWarning].filter(Boolean), warningBox);
+    news.classList.toggle("unseen", !warnings.hasChildNodes() && !list.hasChildNodes());
   }
 
   async function refresh() {
@@ -65,10 +87,12 @@ export function createCamera({ onChoose }) {
     return tell();
   }
 
-  const node = el("section.camera.card.stack", { "aria-label": "From the camera", hidden: !clinic.status.watching },
-    el("div.row", {}, el("h2", {}, "From the camera"), tick("It is at this computer", here), tick("Its clock is wrong", clockIsWrong)),
-    warnings,
-    list,
+  const settings = el(
+    "fieldset.camera.card",
+    { hidden: !clinic.status.watching, "aria-label": "Camera" },
+    el("h3", {}, "Camera"),
+    tick("It is at this computer", here),
+    tick("Its clock is wrong", clockIsWrong),
   );
-  return { node, serve, tell, refresh };
+  return { news, settings, serve, tell, refresh };
 }

@@ -15,16 +15,21 @@ export function createFinished({ onUndo }) {
     await onUndo(patient.number);
   }
 
-  const card = (exam) => el("section.card.stack", { "aria-label": "Finished" },
-    el("div.spread", {},
-      el("h2", {}, `Finished: ${ownerName(exam.assessment)}`),
-      exam.state === "closed" && button("Undo", () => undo(exam)),
-    ),
-    decisionBox(exam.assessment),
-    warningBox(warningsOf(exam)),
-    exam.to_review && el("p.quiet", {}, "A grader will look at this exam, and may change the decision."),
-    reportLinks(exam.id, ["html", "pdf"]),
-  );
+  const card = (exam) =>
+    el(
+      "section.card.stack",
+      { "aria-label": "Finished" },
+      el(
+        "div.spread",
+        {},
+        el("h2", {}, `Finished: ${ownerName(exam.assessment)}`),
+        exam.state === "closed" && button("Undo", () => undo(exam)),
+      ),
+      decisionBox(exam.assessment),
+      warningBox(warningsOf(exam)),
+      exam.to_review && el("p.quiet", {}, "A grader will look at this exam, and may change the decision."),
+      reportLinks(exam.id, ["html", "pdf"]),
+    );
 
   function show(exam) {
     shown = exam;

@@ -3,7 +3,7 @@ import { AVAILABILITY, HISTORY_TICKS, acuityText } from "../../parts/history.js"
 import { send } from "../../shell/api.js";
 import { field, named, select, textInput, tick } from "../../shell/controls.js";
 import { el, setText } from "../../shell/dom.js";
-import { clearMessages, showProblem } from "../../shell/messages.js";
+import { showProblem, withdrawProblem } from "../../shell/messages.js";
 import { eyeName } from "../../shell/words.js";
 
 export function createHistoryForm(today) {
@@ -29,8 +29,10 @@ export function createHistoryForm(today) {
 
     async function deliver(value) {
       try {
-        today.accept(await send("PATCH", `exams/${await today.ensure()}/history`, change(value), { repeat: true }));
-        if (entry.refusal) clearMessages();
+        today.accept(
+          await send("PATCH", `exams/${await today.ensure()}/history`, change(value), { repeat: true }),
+        );
+        if (entry.refusal) withdrawProblem(entry.refusal);
         entry.refusal = null;
       } catch (error) {
         const refusal = new Error(`${name} was not saved. ${error.message}`);
@@ -62,18 +64,45 @@ export function createHistoryForm(today) {
 
   function fieldsOf(eye) {
     const acuityName = `Acuity, ${eyeName(eye).toLowerCase()}`;
-    const acuity = named(textInput({ maxLength: 100, placeholder: "6/12, 0.5, HM" }), acuityName);
+    const acuity = named(
+      textInput({
+        maxLength: 100,
+        placeholder: "6/12, 0.5, HM",
+        title: "Such as 6/12, 20/40, 0.5, logMAR 0.3, CF or HM",
+      }),
+      acuityName,
+    );
     const availability = named(select(AVAILABILITY), `Access, ${eyeName(eye).toLowerCase()}`);
-    const acuityMark = addEntry(acuity, acuityName, (history) => acuityText(history[eye]),
-      (text) => ({ [eye]: { acuity: text.trim() || null } }));
-    const availabilityMark = addEntry(availability, eyeName(eye), (history) => history[eye].unavailable ?? "",
-      (reason) => ({ [eye]: { unavailable: reason || null } }));
-    return el("div.eye-fields", {}, field("Acuity", acuity), field("Access", availability), acuityMark, availabilityMark);
+    const acuityMark = addEntry(
+      acuity,
+      acuityName,
+      (history) => acuityText(history[eye]),
+      (text) => ({ [eye]: { acuity: text.trim() || null } }),
+    );
+    const availabilityMark = addEntry(
+      availability,
+      eyeName(eye),
+      (history) => history[eye].unavailable ?? "",
+      (reason) => ({ [eye]: { unavailable: reason || null } }),
+    );
+    return el(
+      "div.eye-fields",
+      {},
+      field("Acuity (1.0 is 6/6)", acuity),
+      field("Access", availability),
+      acuityMark,
+      availabilityMark,
+    );
   }
 
   const ticks = Object.entries(HISTORY_TICKS).map(([key, label]) => {
     const box = el("input", { type: "checkbox" });
-    const mark = addEntry(box, label, (history) => history[key], (ticked) => ({ [key]: ticked }));
+    const mark = addEntry(
+      box,
+      label,
+      (history) => history[key],
+      (ticked) => ({ [key]: ticked }),
+    );
     return el("div.spread", {}, tick(label, box), mark);
   });
 

@@ -1,7 +1,17 @@
 // What the server has confirmed of one patient and their exam of today. Nothing else is ever shown.
 import { get, send } from "../../shell/api.js";
 
-export function followExam(patient, exam, onChange) {
+/** Resolves to `{ patient, exam }`, with no exam if today's has not begun. */
+export async function readToday(number, options) {
+  const patient = await get(`patients/${number}`, {}, options);
+  // An exam that has just been emptied is gone by the second request.
+  return {
+    patient,
+    exam: patient.today && (await get(`exams/${patient.today}`, {}, options).catch(nullIfGone)),
+  };
+}
+
+export function followExam({ patient, exam }, onChange) {
   const state = { patient, exam, accept, refresh, ensure };
   let accepted = 0;
 
@@ -15,18 +25,17 @@ export function followExam(patient, exam, onChange) {
 
   async function refresh(options) {
     const began = accepted;
-    const record = await get(`patients/${patient.number}`, {}, options);
-    // An exam that has just been emptied is gone by the second request.
-    const today = record.today && (await get(`exams/${record.today}`, {}, options).catch(nullIfGone));
-    if (began !== accepted) return;
+    const found = await readToday(patient.number, options);
+    if (began !== accepted) return refresh(options); // overtaken, so it may be older than the screen
     accepted += 1;
-    Object.assign(state, { patient: record, exam: today });
-    onChange();
+    Object.assign(state, found);
+    return onChange();
   }
 
   /** The id of today's exam, which is begun if there is none. */
   async function ensure() {
-    if (!state.exam) accept(await send("POST", `patients/${patient.number}/exam`, undefined, { repeat: true }));
+    if (!state.exam)
+      accept(await send("POST", `patients/${patient.number}/exam`, undefined, { repeat: true }));
     return state.exam.id;
   }
 

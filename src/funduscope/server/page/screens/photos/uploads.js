@@ -16,21 +16,31 @@ function askWhose(file, fields, patient, { detail, question }) {
   if (question.conflicts.includes("patient")) {
     choices.unshift({ label: `File under ${question.patient}, as the file says`, value: {} });
   } else if (question.conflicts.includes("eye")) {
-    choices.unshift({ label: `File as the ${side(question.eye)}, as the file says`, value: { ...fields, eye: question.eye } });
+    choices.unshift({
+      label: `File as the ${side(question.eye)}, as the file says`,
+      value: { ...fields, eye: question.eye },
+    });
   }
   return choose(`Where does ${file.name} belong?`, detail, choices, "Leave it out");
 }
 
 function askWhen(file, fields, { detail, question }) {
-  return choose(`When was ${file.name} taken?`, detail, [
-    { label: `On ${question.date}, as the file says`, value: { ...fields, date: question.date } },
-    { label: "Today", value: { ...fields, today: true } },
-  ], "Leave it out");
+  return choose(
+    `When was ${file.name} taken?`,
+    detail,
+    [
+      { label: `On ${question.date}, as the file says`, value: { ...fields, date: question.date } },
+      { label: "Today", value: { ...fields, today: true } },
+    ],
+    "Leave it out",
+  );
 }
 
 async function ask(file, fields, patient, answer) {
   const { conflicts } = answer.question;
-  const settled = conflicts.some((conflict) => conflict !== "date") ? await askWhose(file, fields, patient, answer) : fields;
+  const settled = conflicts.some((conflict) => conflict !== "date")
+    ? await askWhose(file, fields, patient, answer)
+    : fields;
   // The server asks nothing more of a confirmed photo, so its day is settled now too.
   const dayIsOpen = conflicts.includes("date") && (settled === fields || settled?.confirm);
   return dayIsOpen ? askWhen(file, settled, answer) : settled;
@@ -58,9 +68,12 @@ export function createUploads(today, onReceipt) {
     const receipt = await deliver(file, { patient_number: today.patient.number, eye });
     await today.refresh().catch(showProblem);
     const { id, assessment, unassigned } = receipt.exam;
-    if (id !== today.exam?.id) return `${file.name} is not in this exam. ${unassigned ?? `It is under ${ownerName(assessment)}, ${assessment.date}.`}`;
+    if (id !== today.exam?.id)
+      return `${file.name} is not in this exam. ${unassigned ?? `It is under ${ownerName(assessment)}, ${assessment.date}.`}`;
     onReceipt(receipt);
-    return receipt.duplicate ? `${file.name} is stored. It had reached the server before, and counts once.` : null;
+    return receipt.duplicate
+      ? `${file.name} is stored. It had reached the server before, and counts once.`
+      : null;
   }
 
   function addOne(file, eye) {
@@ -68,21 +81,31 @@ export function createUploads(today, onReceipt) {
     node.append(line);
     waiting += 1;
     queue = queue.then(async () => {
-      const outcome = await outcomeOf(file, eye).catch((error) => `${file.name} was not stored. ${error.message}`);
+      const outcome = await outcomeOf(file, eye).catch(
+        (error) => `${file.name} was not stored. ${error.message}`,
+      );
       waiting -= 1;
       if (!outcome) return line.remove();
       line.classList.add("warning");
-      fill(line, el("span", {}, outcome), button("Dismiss", () => line.remove(), "plain"));
+      fill(
+        line,
+        el("span", {}, outcome),
+        button("Dismiss", () => line.remove(), "plain"),
+      );
     });
   }
 
   async function add(files, eye) {
     let stated = { eye };
     if (eye && files.length > 1) {
-      stated = await choose(`Are all ${files.length} photos of the ${side(eye)}?`, files.map(({ file }) => file.name).join(", "), [
-        { label: "Take the eye from each file", value: { eye: null } },
-        { label: `All are of the ${side(eye)}`, value: { eye } },
-      ]);
+      stated = await choose(
+        `Are all ${files.length} photos of the ${side(eye)}?`,
+        files.map(({ file }) => file.name).join(", "),
+        [
+          { label: "Take the eye from each file", value: { eye: null } },
+          { label: `All are of the ${side(eye)}`, value: { eye } },
+        ],
+      );
     }
     if (!stated) return;
     if (waiting === 0) fill(node);

@@ -2,7 +2,7 @@
 import { reportLink } from "../../parts/assessment.js";
 import { EYES } from "../../parts/corrections.js";
 import { stateName } from "../../parts/exam-table.js";
-import { UNGRADABLE, gradeName } from "../../parts/eye-grades.js";
+import { UNGRADABLE, briefAnswer, gradeName } from "../../parts/eye-grades.js";
 import { AVAILABILITY, HISTORY_TICKS, acuityText } from "../../parts/history.js";
 import { ownerName, patientFacts, patientName, recordLink } from "../../parts/patient.js";
 import { address } from "../../shell/api.js";
@@ -13,7 +13,17 @@ export const examName = ({ patient, assessment }) => (patient ? patientName(pati
 
 export const headOf = (exam) => [
   el("h2", {}, recordLink(exam.patient?.number, examName(exam))),
-  el("p.quiet", {}, [`Exam of ${exam.assessment.date}`, stateName(exam.state).toLowerCase(), exam.patient && patientFacts(exam.patient)].filter(Boolean).join(" · ")),
+  el(
+    "p.quiet",
+    {},
+    [
+      `Exam of ${exam.assessment.date}`,
+      stateName(exam.state).toLowerCase(),
+      exam.patient && patientFacts(exam.patient),
+    ]
+      .filter(Boolean)
+      .join(" · "),
+  ),
 ];
 
 export function historyOf(history) {
@@ -35,30 +45,54 @@ export function lastTimeOf(previous, eye) {
   const assessed = previous?.assessment.eyes.find((one) => one.eye === eye);
   if (!assessed) return "";
   const { grade, edema } = gradesOf(assessed);
-  const grades = grade === null ? assessed.headline : `${gradeName(grade)}${edema === null ? "" : `, edema ${edema}`}`;
+  const grades =
+    grade === null ? "Not graded" : `${gradeName(grade)}${edema === null ? "" : `, edema ${edema}`}`;
   return `${previous.assessment.date}, ${stateName(previous.state).toLowerCase()}: ${grades}`;
 }
 
-export const versionsOf = ({ id, signatures }) => signatures.map(({ version, grader, time, note, assessment }) => el("li", {},
-  reportLink(id, `Version ${version}`, { version }),
-  `: ${decisionName(assessment.decision)}, signed by `, el("bdi", {}, grader), `, ${localTime(time)}. `, el("bdi", {}, note),
-));
+export const versionsOf = ({ id, signatures }) =>
+  signatures.map(({ version, grader, time, note, assessment }) =>
+    el(
+      "li",
+      {},
+      reportLink(id, `Version ${version}`, { version }),
+      `: ${decisionName(assessment.decision)}, signed by `,
+      el("bdi", {}, grader),
+      `, ${localTime(time)}. `,
+      el("bdi", {}, note),
+    ),
+  );
 
 export function blindReadingsOf(readings) {
-  const ofEye = (reading, eye) => reading[eye].grade !== null &&
-    `${eye} ${gradeName(reading[eye].grade)}${reading[eye].edema === null ? "" : `, edema ${reading[eye].edema}`}`;
-  return readings.map(({ grader, third, reading }) => el("li", {},
-    third ? "Third reading by " : "Blind reading by ", el("bdi", {}, grader), `: ${EYES.map((eye) => ofEye(reading, eye)).filter(Boolean).join("; ")}.`));
+  const ofEye = (reading, eye) =>
+    reading[eye].grade !== null &&
+    `${eye} ${gradeName(reading[eye].grade).toLowerCase()}${reading[eye].edema === null ? "" : `, edema ${reading[eye].edema}`}`;
+  return readings.map(({ grader, third, reading }) =>
+    el(
+      "li",
+      {},
+      third ? "Third reading by " : "Blind reading by ",
+      el("bdi", {}, grader),
+      `: ${EYES.map((eye) => ofEye(reading, eye))
+        .filter(Boolean)
+        .join("; ")}.`,
+    ),
+  );
 }
 
 /** The exam's photos as the viewer takes them, the right eye's first. `dated` marks those of another exam. */
-export const photosOf = ({ assessment }, dated = false) => assessment.eyes.flatMap(({ eye, photos }) => photos.map((photo, place) => ({
-  id: photo.id,
-  eye,
-  title: dated ? `${capital(eye ?? "eye not stated")}, ${assessment.date}` : eyeName(eye) + (photos.length > 1 ? ` ${place + 1}` : ""),
-  caption: `${photo.path}: ${photo.reason}`,
-  source: photo.status === "unreadable" ? null : address(`photos/${photo.id}/picture`),
-})));
+export const photosOf = ({ assessment }, dated = false) =>
+  assessment.eyes.flatMap(({ eye, photos }) =>
+    photos.map((photo, place) => ({
+      id: photo.id,
+      eye,
+      title: dated
+        ? `${capital(eye ?? "eye not stated")}, ${assessment.date}`
+        : eyeName(eye) + (photos.length > 1 ? ` ${place + 1}` : ""),
+      caption: [photo.path, `Model: ${briefAnswer(photo).toLowerCase()}`],
+      source: photo.status === "unreadable" ? null : address(`photos/${photo.id}/picture`),
+    })),
+  );
 
 /** The photo that the exam's decision rests on. */
 export function decidingPhoto({ assessment: { grounds, eyes } }) {

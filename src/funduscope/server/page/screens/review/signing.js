@@ -14,9 +14,11 @@ export function beginSigning(exam, onChange) {
 
   async function fetchPreview() {
     const { note, ...grades } = state.draft;
-    const asSigned = Object.keys(grades).length === 0 && state.exam.state !== "open";
+    const asSigned = state.exam.state === "signed" && Object.keys(state.draft).length === 0;
     try {
-      const preview = await latest(asSigned ? Promise.resolve(state.exam.assessment) : ask(`exams/${exam.id}/preview`, grades));
+      const preview = await latest(
+        asSigned ? Promise.resolve(state.exam.assessment) : ask(`exams/${exam.id}/preview`, grades),
+      );
       if (!preview) return;
       Object.assign(state, { preview, pending: null, problem: null });
     } catch (problem) {
@@ -41,8 +43,10 @@ export function beginSigning(exam, onChange) {
   }
 
   function setNote(note) {
+    const beginsAmendment = state.exam.state === "signed" && !state.draft.note;
     setDraft({ ...state.draft, note });
-    onChange();
+    if (beginsAmendment) preview();
+    else onChange();
   }
 
   function discard() {
@@ -66,7 +70,12 @@ export function beginSigning(exam, onChange) {
     }
     const { id, uuid, revision } = state.exam;
     const signing = { ...state.draft, grader, uuid, revision, expect: onScreen };
-    const signed = await send("POST", `exams/${id}/${state.exam.state === "signed" ? "amend" : "sign"}`, signing, { repeat: true });
+    const signed = await send(
+      "POST",
+      `exams/${id}/${state.exam.state === "signed" ? "amend" : "sign"}`,
+      signing,
+      { repeat: true },
+    );
     dropDraft(id);
     return signed;
   }

@@ -9,19 +9,30 @@ import { hasDraft } from "./drafts.js";
 
 const PAGE = 100;
 const LONGEST = 1000;
-const LISTS = [{ value: "review", label: "To review" }, { value: "signed", label: "Signed" }, { value: "all", label: "All" }];
+const LISTS = [
+  { value: "review", label: "To review" },
+  { value: "signed", label: "Signed" },
+  { value: "all", label: "All" },
+];
 
 /** `onChoose(id)` opens an exam, or none. */
 export function createWorklist(onChoose) {
   const latest = latestOnly();
   const which = named(select(LISTS, { onchange: startOver }), "Which exams");
-  const search = named(textInput({ type: "search", placeholder: "Id or name", oninput: startOver }), "Search by id or name");
+  const search = named(
+    textInput({ type: "search", placeholder: "Id or name", oninput: startOver }),
+    "Search by id or name",
+  );
   const total = el("p.quiet", { role: "status" });
   const list = el("ol.choices");
-  const more = button("Show more", () => {
-    limit += PAGE;
-    return load();
-  }, "small");
+  const more = button(
+    "Show more",
+    () => {
+      limit += PAGE;
+      return load();
+    },
+    "small",
+  );
   let lines = [];
   let limit = PAGE;
   let current = null;
@@ -30,15 +41,26 @@ export function createWorklist(onChoose) {
 
   function row(line) {
     const facts = [
-      line.date,
+      line.draft && "draft",
+      line.disputed && "disputed",
       line.gone ? "off this list" : line.state !== "closed" && stateName(line.state).toLowerCase(),
       line.second_look && "second look",
-      line.disputed && "disputed",
-      line.draft && "draft",
     ];
-    return el("button", { type: "button", "aria-current": line.current, onclick: () => onChoose(line.id) },
-      el("span.spread", {}, el("b", {}, ownerName(line)), decisionTag(line.decision)),
-      el("span.quiet", {}, facts.filter(Boolean).join(" · ")),
+    return el(
+      "button",
+      { type: "button", "aria-current": line.current, onclick: () => onChoose(line.id) },
+      el(
+        "span.spread",
+        {},
+        el("b", { title: ownerName(line) }, ownerName(line)),
+        el("span.quiet", {}, line.date),
+      ),
+      el(
+        "span.spread",
+        {},
+        decisionTag(line.decision),
+        el("span.quiet", {}, facts.filter(Boolean).join(", ")),
+      ),
     );
   }
 
@@ -83,12 +105,17 @@ export function createWorklist(onChoose) {
     list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
-  const node = el("aside.worklist", { "aria-label": "Exams" },
+  const node = el(
+    "aside.worklist",
+    { "aria-label": "Exams" },
     el("div.filters", {}, which, search, total),
     el("div.lines", {}, list, more),
   );
   return {
-    node, load, mark, draw,
+    node,
+    load,
+    mark,
+    draw,
     first: () => lines.find(({ gone }) => !gone)?.id ?? null,
     has: (wanted) => lines.some(({ id, gone }) => id === wanted && !gone),
     neighbour: (by) => lines[lines.findIndex(({ id }) => id === current) + by]?.id,
