@@ -105,11 +105,11 @@ def rows(data: Path, pool: Processes, vessel_threshold: float) -> Iterator[list[
     ]
 
     located = [
-        (photo, made.result) for photo, made in examined(masks.idrid_landmarks(data / "idrid", "test"), 256)
+        (photo, made.marks) for photo, made in examined(masks.idrid_landmarks(data / "idrid", "test"), 256)
     ]
     for kind in ("fovea", "disc"):
         errors = [
-            np.hypot(*np.subtract(getattr(result, kind), photo.points[kind])) for photo, result in located
+            np.hypot(*np.subtract(getattr(marks, kind), photo.points[kind])) for photo, marks in located
         ]
         yield [f"Mean error of the {kind}'s centre, px", *figure(np.mean, errors, ".0f")]
 
