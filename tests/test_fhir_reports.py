@@ -126,3 +126,9 @@ def test_an_id_cannot_change_the_search_for_its_patient():
     report = report_of(assessed(patient=patient("1,2|3&x=4")), signature=signed())
     (request,) = [one for one in addresses(report) if one["url"] == "Patient"]
     assert parse_qs(request["ifNoneExist"]) == {"identifier": [rf"{report.subject.system}|1\,2\|3&x=4"]}
+
+
+def test_no_identifier_is_an_address_that_a_server_would_rewrite():
+    entries = json.loads(fhir.transaction(report_of(SEVERE, signature=signed(1))))["entry"]
+    identifiers = {entry["resource"]["identifier"][0]["value"] for entry in entries}
+    assert identifiers.isdisjoint(entry["fullUrl"] for entry in entries)

@@ -88,9 +88,12 @@ def _request(resource: Json) -> Json:
 
 
 def _resource(kind: str, known_by: tuple[object, ...], **fields: Any) -> Json:
-    """FHIR allows no empty values, so they are left out."""
-    identity = stable_uuid(kind, *known_by)
-    own = {"resourceType": kind, "id": str(identity), "identifier": [{"system": _URI, "value": identity.urn}]}
+    """FHIR allows no empty values, so they are left out.
+
+    The identifier must differ from the entry's `fullUrl`, which a server may replace wherever it stands.
+    """
+    entry, lasting = stable_uuid("entry", kind, *known_by), stable_uuid(kind, *known_by)
+    own = {"resourceType": kind, "id": str(entry), "identifier": [{"system": _URI, "value": lasting.urn}]}
     return own | {name: value for name, value in fields.items() if value}
 
 
