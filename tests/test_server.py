@@ -20,7 +20,7 @@ from funduscope.clinic.store import exams, photos
 from funduscope.clinic.store.database import Database
 from funduscope.errors import UsageError
 from funduscope.server import guard
-from funduscope.server.app import Address
+from funduscope.server.settings import Address
 
 client = clinic_helpers.client
 

@@ -20,7 +20,7 @@ from funduscope.clinic.store.backups import back_up, restore
 from funduscope.clinic.store.database import FILE, Database
 from funduscope.clinic.store.migrations import APPLICATION_ID, v1_first
 from funduscope.errors import StoreError
-from funduscope.server.app import Address
+from funduscope.server.settings import Address
 
 PASSWORD = "a long password"
 BROWSER = {"Sec-Fetch-Site": "same-origin"}

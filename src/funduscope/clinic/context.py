@@ -1,11 +1,12 @@
 """What the services work with."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from funduscope.clinic.pictures import Pictures
 from funduscope.clinic.store.database import Database
+from funduscope.clinic.store.outbox import Kind
 from funduscope.clinic.store.photos import Origin
 from funduscope.inference.card import Card
 from funduscope.referral.policy import Policy
@@ -29,6 +30,8 @@ class Clinic:
     """The share of all exams that are drawn for blind grading."""
     origin: Origin = field(default_factory=Origin)
     """The site and camera of photos that come with none."""
+    destinations: Mapping[Kind, str] = field(default_factory=dict)
+    """The addresses to which signed reports go."""
     today: Callable[[], datetime.date] = datetime.date.today
     pictures: Pictures = field(init=False)
 

@@ -17,6 +17,7 @@ from funduscope.domain.patient import Patient, Person
 from funduscope.domain.photo import FiledPhoto
 from funduscope.domain.statements import Statement
 from funduscope.errors import PhotoError, StoreError
+from funduscope.imaging.fingerprint import dicom_fingerprint
 from funduscope.imaging.formats import holds_no_photo
 from funduscope.inference.networks import Examined
 from funduscope.screening.filing import conflicts_between
@@ -80,9 +81,12 @@ def take_in(clinic: Clinic, content: bytes, submission: Submission, who: str) ->
 
 def store(clinic: Clinic, content: bytes, examined: Examined, submission: Submission, who: str) -> Receipt:
     """The second half of `take_in`, for a file that has been examined."""
+    fingerprint = dicom_fingerprint(content, examined.tags)
     with clinic.database.transaction() as db:
-        copies = photos.with_content(db, examined.sha256 or "")
-        _refuse_what_is_kept_out(db, examined.sha256 or "", copies, submission)
+        files = photos.files_of_one_photo(db, examined.sha256 or "", fingerprint)
+        copies = [copy for sha256 in files for copy in photos.with_content(db, sha256)]
+        for sha256 in files:
+            _refuse_what_is_kept_out(db, sha256, copies, submission)
         photo, chosen, doubt = _filed(db, clinic, examined, submission, is_new=not copies)
         earlier = next((copy for copy in copies if _is_a_repeat(db, copy, photo, submission)), None)
         is_in_place = earlier and earlier.patient_number and photo.filing.patient

@@ -10,7 +10,7 @@ from funduscope.clinic.exams import require_unchanged, require_unsigned
 from funduscope.clinic.grades import check_gradable, eye_grades, photos_seen
 from funduscope.clinic.records import ExamRecord, Version
 from funduscope.clinic.requests import Signing
-from funduscope.clinic.store import audit, exams, readings
+from funduscope.clinic.store import audit, exams, outbox, readings
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.worded import WordedAssessment
 from funduscope.clinic.wording import word_assessment
@@ -77,6 +77,7 @@ def _store(
         blind.compare_with_signature(db, exam, signature.grader, worded)
         action = "amend" if exam.versions else "sign"
         audit.note(db, signature.grader, action, exam.id, f"version {signature.version}")
+        outbox.queue(db, exam.id, clinic.destinations)
 
 
 def _with_the_draft(db: Connection, clinic: Clinic, stored: StoredExam, signing: Signing) -> Assessment:

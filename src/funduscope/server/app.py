@@ -1,12 +1,10 @@
 """Putting the server together, and starting it safely."""
 
-import ipaddress
 import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI
@@ -15,13 +13,14 @@ from starlette.formparsers import MultiPartParser
 from funduscope.clinic import exams, intake
 from funduscope.clinic.arrivals import RecentArrivals
 from funduscope.clinic.context import Clinic
+from funduscope.clinic.delivery.courier import Courier
 from funduscope.clinic.stations import Stations
 from funduscope.clinic.store.database import Database
 from funduscope.clinic.store.photos import Origin
 from funduscope.errors import UsageError
 from funduscope.inference.model_file import BUNDLED, ModelFile
 from funduscope.progress import SILENT, Progress
-from funduscope.referral.policy import DEFAULT, load_policy
+from funduscope.referral.policy import load_policy
 from funduscope.reports.settings import load_clinic
 from funduscope.screening.batch import in_order
 from funduscope.screening.identity import Identifier
@@ -31,49 +30,14 @@ from funduscope.server.api import router
 from funduscope.server.background import Chore, running
 from funduscope.server.guard import LOOPBACK, MAX_UPLOAD, Guard
 from funduscope.server.refusals import answer_errors
+from funduscope.server.settings import DicomPort, Settings
 from funduscope.server.watched_folder import WatchedFolder
+
+if TYPE_CHECKING:
+    from funduscope.server.dicom_listener import DicomListener
 
 _SECONDS_TO_FINISH = 3
 """For the requests under way when the server is told to stop."""
-
-
-@dataclass(frozen=True)
-class Address:
-    host: str = "127.0.0.1"
-    port: int = 8000
-    names: Sequence[str] = ()
-    certificate: Path | None = None
-    key: Path | None = None
-    proxy: bool = False
-
-    @property
-    def exposed(self) -> bool:
-        """Whether other machines may reach the server, directly or through something in front of it."""
-        try:
-            loopback = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            loopback = False
-        return not loopback or self.proxy or bool(self.names)
-
-    @property
-    def hosts(self) -> list[str]:
-        return [f"[{name}]" if ":" in name else name.lower() for name in (*self.names, self.host)]
-
-
-@dataclass(frozen=True)
-class Settings:
-    data: Path
-    model: Path | None = None
-    policy: str = DEFAULT
-    pattern: str | None = None
-    watch: Path | None = None
-    second_look: float = 0.1
-    workers: int | None = None
-    address: Address = Address()
-    blind: float = 0.1
-    site: str | None = None
-    camera: str | None = None
-    settings_file: Path | None = None
 
 
 def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
@@ -99,9 +63,13 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
     if address.exposed and not signing_in.accounts.exist():
         raise UsageError("To serve other machines, first add an account: funduscope account NAME")
 
+    listener = _dicom_listener(settings.dicom) if settings.dicom else None
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with closing(database), closing(pool or Processes(model, settings.workers)) as workers:
+        with ExitStack() as stack:
+            stack.callback(database.close)
+            workers = stack.enter_context(closing(pool or Processes(model, settings.workers)))
             # Load the networks now, so that the first patient does not wait and a bad model stops the start.
             list(in_order(workers.examine, [BUNDLED / "demo.jpg"] * workers.size, workers.size))
             clinic = Clinic(
@@ -114,19 +82,26 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
                 second_look=settings.second_look,
                 blind=settings.blind,
                 origin=Origin(settings.site, settings.camera),
+                destinations={one.kind: one.address for one in settings.destinations},
             )
+            stack.callback(clinic.pictures.close)
             intake.find_graded_frames(clinic)
             state = app.state
             state.clinic, state.stations, state.arrivals = clinic, Stations(), RecentArrivals()
             state.watched_folder = settings.watch and WatchedFolder(
                 clinic, settings.watch, state.stations, state.arrivals
             )
-            with closing(clinic.pictures), running(_chores(clinic, state.watched_folder)):
-                yield
+            couriers = [Courier(clinic, destination) for destination in settings.destinations]
+            stack.enter_context(running(_chores(clinic, state.watched_folder, couriers)))
+            for courier in couriers:
+                stack.callback(courier.close)
+            if listener:
+                stack.callback(listener.close)
+                listener.open(clinic, state.stations, state.arrivals)
+            yield
 
-    MultiPartParser.spool_max_size = (
-        MAX_UPLOAD  # or a photo would be written to the system's temporary folder
-    )
+    # Or a photo would be written to the system's temporary folder.
+    MultiPartParser.spool_max_size = MAX_UPLOAD
     app = FastAPI(
         title="Funduscope",
         version=version("funduscope"),
@@ -137,6 +112,8 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
     )
     app.state.database = database
     app.state.sign_in = signing_in
+    app.state.dicom_port = listener.port if listener else None
+    app.state.hears_cameras = bool(settings.watch or listener)
     app.add_middleware(Guard, sign_in=signing_in, hosts={*LOOPBACK, *address.hosts})
     answer_errors(app)
     app.include_router(router)
@@ -145,11 +122,17 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
     return app
 
 
-def _chores(clinic: Clinic, folder: WatchedFolder | None) -> list[Chore]:
+def _dicom_listener(port: DicomPort) -> "DicomListener":
+    from funduscope.server.dicom_listener import DicomListener  # it needs the `dicom` extra
+
+    return DicomListener(port)
+
+
+def _chores(clinic: Clinic, folder: WatchedFolder | None, couriers: Sequence[Courier]) -> list[Chore]:
     chores = [Chore("Closing the day's exams", lambda: exams.keep_up(clinic), 5)]
     if folder:
         chores.append(Chore("Watching the folder", folder.scan, 0.25))
-    return chores
+    return chores + [Chore(f"Sending to {one.destination.address}", one.deliver, 0.5) for one in couriers]
 
 
 def serve(settings: Settings, progress: Progress = SILENT) -> None:
@@ -174,9 +157,10 @@ def serve(settings: Settings, progress: Progress = SILENT) -> None:
             f"Port {address.port} of {address.host} cannot be used: {error.strerror}."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    progress.say(
-        "Open "
-        f"http{'s' * bool(address.certificate)}://{address.hosts[0]}:{listener.getsockname()[1]}/ "
-        "(Ctrl-C stops the server)"
-    )
+    scheme = "https" if address.certificate else "http"
+    progress.say(f"Open {scheme}://{address.hosts[0]}:{listener.getsockname()[1]}/ (Ctrl-C stops the server)")
+    if settings.dicom:
+        progress.say(f"Cameras send to FUNDUSCOPE at {settings.dicom.host}, port {app.state.dicom_port}.")
+    for destination in settings.destinations:
+        progress.say(f"Signed reports go to {destination.address}")
     uvicorn.Server(config).run([listener])

@@ -1,4 +1,4 @@
-"""What a restore must not turn back: the numbers in use, who may sign in, and erasures."""
+"""What a restore must not turn back: the numbers in use, who may sign in, what was sent, and erasures."""
 
 import datetime
 import sqlite3
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from funduscope.clinic.store import audit, erasures
+from funduscope.clinic.store import audit, erasures, outbox
 from funduscope.clinic.store.database import connect
 
 _LEAST_LEAP = 1000
@@ -18,6 +18,8 @@ def into(db: sqlite3.Connection, present: Path | None, folder: Path, who: str) -
         db.execute("BEGIN IMMEDIATE")
         _use_no_number_again(db, _rows(present, "sqlite_sequence"))
         _keep_sign_in(db, present)
+        outbox.carry_over(db, _rows(present, outbox.WITH_EXAM_UUID))
+        db.executemany("INSERT OR IGNORE INTO dicom_files VALUES (?, ?)", _rows(present, "dicom_files") or ())
         marks = [*erasures.read_marks(folder), *(mark for (mark,) in _rows(present, "erasures") or ())]
         erased = erasures.erase_again(db, marks, who)
         audit.note(db, who, "restore")

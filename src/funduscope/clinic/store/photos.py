@@ -90,6 +90,18 @@ def of_patient(db: Connection, number: int) -> list[StoredPhoto]:
     return _where(db, "patient_id = :number", number=number)
 
 
+def files_of_one_photo(db: Connection, sha256: str, fingerprint: str | None) -> list[str]:
+    """The hashes of all files in which this DICOM photo has come, with this one, which is noted.
+
+    They name nobody and outlast an erasure, so that it holds for every way in.
+    """
+    if fingerprint is None:
+        return [sha256]
+    db.execute("INSERT OR IGNORE INTO dicom_files VALUES (?, ?)", (fingerprint, sha256))
+    rows = db.execute("SELECT sha256 FROM dicom_files WHERE fingerprint = ?", (fingerprint,))
+    return [known for (known,) in rows]
+
+
 def with_content(db: Connection, sha256: str) -> list[StoredPhoto]:
     return _where(db, "sha256 = :sha256", sha256=sha256)
 

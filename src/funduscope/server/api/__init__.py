@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from funduscope.server.api import blind, camera, exams, exports, patients, photos, review, status
+from funduscope.server.api import blind, camera, exams, exports, outbox, patients, photos, review, status
 
 router = APIRouter(prefix="/api")
-for subject in (status, patients, photos, camera, exams, review, blind, exports):
+for subject in (status, patients, photos, camera, exams, review, blind, exports, outbox):
     router.include_router(subject.router)

@@ -41,4 +41,6 @@ def arrivals(user: Operator, clinic: TheClinic, request: Request) -> Arrivals:
     folder = request.app.state.watched_folder
     with clinic.database.transaction(write=False) as db:
         recent = request.app.state.arrivals.of_the_day(db, clinic.today(), blind.hidden_from(db, user))
-    return Arrivals(watching=folder is not None, warning=folder and folder.warning, photos=recent)
+    return Arrivals(
+        watching=request.app.state.hears_cameras, warning=folder and folder.warning, photos=recent
+    )

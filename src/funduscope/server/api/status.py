@@ -63,7 +63,7 @@ def status(user: Operator, clinic: TheClinic, request: Request) -> Status:
         today=clinic.today(),
         second_look=clinic.second_look,
         blind=clinic.blind,
-        watching=request.app.state.watched_folder is not None,
+        watching=request.app.state.hears_cameras,
         grades=_choices(enumerate(name.capitalize() for name in grade_names("icdr"))),
         edema=_choices(enumerate(_EDEMA)),
         outcomes=_choices(_OUTCOMES.items()),

@@ -3,8 +3,9 @@ import agreement from "./agreement.js";
 import blind from "./blind.js";
 import bulk from "./bulk.js";
 import exports from "./exports.js";
+import outbox from "./outbox.js";
 import patients from "./patients.js";
 import photos from "./photos.js";
 import review from "./review.js";
 
-export const SCREENS = [photos, bulk, review, blind, patients, agreement, exports];
+export const SCREENS = [photos, bulk, review, blind, patients, agreement, outbox, exports];

@@ -1,0 +1,1 @@
+"""Taking signed reports to the image archive and the health record."""
