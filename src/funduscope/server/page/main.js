@@ -1,3 +1,4 @@
+import { outboxAlert } from "./parts/outbox-alert.js";
 import { SCREENS } from "./screens/index.js";
 import { showAccount } from "./shell/account.js";
 import { get } from "./shell/api.js";
@@ -23,5 +24,6 @@ await loadClinic();
 notice(clinic.user);
 showAccount();
 byId("setup").textContent = `${clinic.status.model} · policy ${clinic.status.policy}`;
+byId("setup").before(outboxAlert());
 startRouter(SCREENS.filter(({ role }) => mayActAs(role)));
 setTimeout(heartbeat, HEARTBEAT);

@@ -7,7 +7,7 @@ import { count } from "../shell/words.js";
 const EVERY = 30_000;
 
 export function outboxAlert() {
-  const link = el("a.tag", { href: "#outbox", hidden: true, style: "--ink: #665400; --paper: #fbf5d5" });
+  const link = el("a.tag.warning", { href: "#outbox", hidden: true });
   function show({ destinations }) {
     const stuck = destinations.reduce((sum, queue) => sum + queue.stuck, 0);
     setText(link, `${count(stuck, "report")} not sent`);

@@ -20,7 +20,12 @@ function summaryOf({ address, unsent, stuck, sent, last_sent, deliveries }) {
   const last = last_sent ? `, the last at ${localTime(last_sent)}` : "";
   return [
     el("p.quiet", {}, address ?? "Not set", ` · ${count(sent, "report")} sent${last}`),
-    stuck > 0 && el("p.box.warning", {}, `Stuck: ${stuck} of ${count(unsent, "unsent report")}. None is dropped unless you give it up.`),
+    stuck > 0 &&
+      el(
+        "p.box.warning",
+        {},
+        `Stuck: ${stuck} of ${count(unsent, "unsent report")}. None is dropped unless you give it up.`,
+      ),
     deliveries.length < unsent && el("p.quiet", {}, `${deliveries.length} of ${unsent} are shown.`),
   ];
 }
@@ -46,7 +51,14 @@ function createQueue({ kind, title }, refresh) {
     const since = el("input", { type: "date", required: true, min: "2000-01-01" });
     return formDialog({
       title: "Send earlier reports",
-      content: [el("p", {}, `Every report signed on this day or later goes to ${queue.address}, even if it was sent before.`), field("Signed since", since)],
+      content: [
+        el(
+          "p",
+          {},
+          `Every report signed on this day or later goes to ${queue.address}, even if it was sent before.`,
+        ),
+        field("Signed since", since),
+      ],
       action: "Send them",
       submit: () => act("queue", "Queued", { since: since.value }),
     });
@@ -59,17 +71,32 @@ function createQueue({ kind, title }, refresh) {
     await refresh();
   }
 
-  const actionsOf = (line) => line.problem && el("div.row", {},
-    !line.hold && named(button("Try now", () => act(`${line.id}/retry`, "Trying again"), "small"), `Try now: ${line.patient}`),
-    isAdministrator && named(button("Give up", () => giveUp(line), "small"), `Give up: ${line.patient}`),
-  );
+  const actionsOf = (line) =>
+    line.problem &&
+    el(
+      "div.row",
+      {},
+      !line.hold &&
+        named(
+          button("Try now", () => act(`${line.id}/retry`, "Trying again"), "small"),
+          `Try now: ${line.patient}`,
+        ),
+      isAdministrator &&
+        named(
+          button("Give up", () => giveUp(line), "small"),
+          `Give up: ${line.patient}`,
+        ),
+    );
   const lines = table({
     label: `Unsent reports: ${title}`,
     key: ({ id }) => id,
     empty: "Nothing is waiting.",
     columns: [
       { title: "Patient", cell: (line) => recordLink(line.patient_number, ownerName(line)) },
-      { title: "Exam", cell: ({ date, version }) => [day(date), version > 1 && el("p.quiet", {}, `Version ${version}`)] },
+      {
+        title: "Exam",
+        cell: ({ date, version }) => [day(date), version > 1 && el("p.quiet", {}, `Version ${version}`)],
+      },
       { title: "State", cell: stateOf },
       { title: "Do", cell: actionsOf },
     ],
@@ -94,7 +121,9 @@ function createQueue({ kind, title }, refresh) {
 
 function create() {
   const queues = new Map();
-  const unset = el("section.card.stack", { hidden: true },
+  const unset = el(
+    "section.card.stack",
+    { hidden: true },
     el("h2", {}, "Outbox"),
     el("p", {}, "No destination is set, so no report leaves this computer."),
     el("p.quiet", {}, "To send signed reports, start the server with --send-dicom or --send-fhir."),
@@ -114,7 +143,12 @@ function create() {
     for (const [kind, { node }] of queues) node.hidden = !destinations.some((queue) => queue.kind === kind);
   }
 
-  return { node: el("div.page", {}, cards), show: () => refresh(), refresh: () => refresh({ background: true }), refreshEvery: 2000 };
+  return {
+    node: el("div.page", {}, cards),
+    show: () => refresh(),
+    refresh: () => refresh({ background: true }),
+    refreshEvery: 2000,
+  };
 }
 
 export default { name: "outbox", title: "Outbox", role: "operator", inMenu: true, create };
