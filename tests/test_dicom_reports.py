@@ -123,5 +123,5 @@ def test_an_id_that_dicom_cannot_hold_is_never_cut_short():
 def test_a_malformed_name_is_repeated_without_a_warning_that_quotes_it(recwarn):
     with pydicom.config.disable_value_validation():
         photo = photo_file(PatientName="SECRET" * 20)
-    assert b"SECRET" * 20 in report_file([photo])
+    assert b"SECRET" * 20 in report_file([photo], patient(name="SECRET" * 20, issuer="North"))
     assert not any("SECRET" in str(warning.message) for warning in recwarn)

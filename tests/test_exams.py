@@ -19,7 +19,8 @@ from made_up import (
     tagged,
 )
 
-from funduscope.domain.patient import PatientId
+from funduscope.domain.history import History
+from funduscope.domain.patient import PatientId, Person
 from funduscope.domain.statements import Statement
 from funduscope.domain.tags import DicomIdentity
 from funduscope.referral.policy import load_policy
@@ -87,6 +88,12 @@ def test_a_given_day_corrects_a_cameras_clock():
 def test_a_given_day_never_joins_two_visits(second_day):
     photos = [*both_eyes(day=LAST_YEAR), *both_eyes(BLURRED, day=second_day)]
     assert decisions(*photos, day=TODAY) == [(LAST_YEAR, "routine"), (TODAY, "refer")]
+
+
+@pytest.mark.parametrize("day", [datetime.date(1900, 1, 1), datetime.date(9999, 12, 31)])
+def test_an_impossible_given_day_is_passed_over(day):
+    (assessment,) = screened(*HEALTHY_17, day=day)
+    assert (assessment.exam.date, flags(assessment)) == (TODAY, ["date_passed_over"])
 
 
 def test_an_exam_sees_the_patients_earlier_ones_in_the_batch():
@@ -173,6 +180,17 @@ def test_these_are_not_17s(path):
     assert not screened(*HEALTHY_17, filed(path, PROLIFERATIVE))[0].needs_review
 
 
+@pytest.mark.parametrize(("folder", "decision"), [("a/retakes", "urgent"), ("ab", "routine")])
+def test_a_subfolders_photo_may_be_of_its_folders_patient(folder, decision):
+    photos = filed("a/17_OS.jpg"), filed("a/17_OD.jpg"), filed(f"{folder}/17_OS.jpg", PROLIFERATIVE)
+    assert screened(*photos)[0].decision == decision
+
+
+def test_a_rounded_number_is_not_patient_1s():
+    photos = filed("1_OS.jpg"), filed("1_OD.jpg"), filed("1.23457E+11_OS.jpg", PROLIFERATIVE)
+    assert not screened(*photos)[0].needs_review
+
+
 def test_a_healthy_photo_that_is_kept_apart_only_flags_both():
     own, stray = screened(*HEALTHY_17, filed("17_2_OS.jpg"))
     assert (own.decision, flags(own), flags(stray)) == ("routine", ["kept_apart"], ["kept_apart"])
@@ -194,6 +212,18 @@ def test_a_report_never_joins_the_study_of_another_patient():
     moved = Statement(patient=PatientId(id="17"), confirmed=True)
     own, refiled = into_exams([filed("a", tags=tags), filed("a", tags=tags, stated=moved)])
     assert (own.study.study_uid, refiled.study) == ("1.2", None)
+
+
+def test_a_report_never_joins_the_study_of_another_person_under_the_same_id():
+    tags = tagged("17", name="Bob").replace(dicom=DicomIdentity(study_uid="1.2"))
+    anns = Statement(patient=PatientId(id="17"), person=Person(name="Ann"), confirmed=True)
+    assert into_exams([filed("a", tags=tags, stated=anns)])[0].study is None
+
+
+def test_a_row_goes_to_the_one_of_two_people_whom_it_names():
+    row = Statement(patient=PatientId(id="17"), person=Person(name="Ann"), history=History(pregnant=True))
+    ann, bob = into_exams([*both_eyes(name="Ann"), *both_eyes(name="Bob")], [row])
+    assert (ann.history.pregnant, bob.history.pregnant) == (True, False)
 
 
 PHOTOS = st.lists(

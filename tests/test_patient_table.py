@@ -19,8 +19,8 @@ def screen(tmp_path):
     """Screens healthy photos with a table; gives the exams, and what was passed over."""
 
     def screen(table, names=("17_OS.jpg", "17_OD.jpg"), diseased=(), encoding="utf-8"):
-        (tmp_path / "photos").mkdir(exist_ok=True)
         for name in names:
+            (tmp_path / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "photos" / name).touch()
         if isinstance(table, str):
             (tmp_path / "who.csv").write_text(table, encoding)
@@ -164,3 +164,32 @@ def test_a_data_frame_is_a_table(screen):
     )
     (exam,), _ = screen(frame)
     assert (exam.decision, exam.exam.date) == ("refer", LAST_YEAR)
+
+
+TWO_CLINICS = ["north/17_OS.jpg", "south/17_OS.jpg"]
+
+
+def test_a_row_that_fits_two_patients_names_and_clears_neither(screen):
+    exams, _ = screen("MRN,Name,absent eye\n17,Ann,right", TWO_CLINICS)
+    assert [(one.decision, one.exam.patient.person.name) for one in exams] == [("refer", None)] * 2
+
+
+def test_a_row_that_fits_two_patients_refers_both_with_a_flag(screen):
+    exams, _ = screen("MRN,Symptoms\n17,yes", TWO_CLINICS)
+    assert [(one.history.symptoms, one.flags[0].code) for one in exams] == [(True, "history_of_several")] * 2
+
+
+def test_an_issuer_says_whose_row_it_is(screen):
+    north, south = screen("MRN,Issuer,Pregnant\n17,north,yes", TWO_CLINICS)[0]
+    assert (north.history.pregnant, south.history.pregnant, south.flags) == (True, False, ())
+
+
+def test_rows_of_two_people_under_one_id_name_and_clear_nobody(screen):
+    (exam,), _ = screen("MRN,Name,absent eye\n17,Ann,right\n17,Bob,", ["17_OS.jpg"])
+    assert (exam.decision, exam.exam.patient.person.name, exam.flags[0].code) == ("refer", None, "conflict")
+
+
+def test_laser_carries_forward_though_only_its_own_row_has_a_name(screen):
+    names = [f"{day}/17_{eye}.jpg" for day in ("2025-06-01", "2026-03-04") for eye in ("OS", "OD")]
+    exams, _ = screen("MRN,Name,Date,Laser\n17,Ann,2025-06-01,yes\n17,,2026-03-04,", names)
+    assert [one.decision for one in exams] == ["refer", "refer"]

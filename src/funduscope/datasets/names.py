@@ -141,8 +141,15 @@ def _possible_ids(name: str) -> Iterator[str]:
     if first_number and not is_shot_number and not is_nobody(name[: first_number.end()]):
         starts.add(first_number.start())
     for start in sorted(starts):
-        for end in re.finditer(rf"{_GAP}|\(|(?<=\d)(?=[^\W\d_])|$", name[start:]):
-            words = name[start : start + end.start()]
-            if re.split(_GAP, words)[-1].lower() in EYE_WORDS:
-                break
-            yield words
+        yield from _beginnings(name[start:])
+
+
+def _beginnings(name: str) -> list[str]:
+    """Up to the eye. No piece of a placeholder is an id, such as the 1 of `1.23457E+11`."""
+    found: list[str] = []
+    for end in re.finditer(rf"{_GAP}|\(|(?<=\d)(?=[^\W\d_])|$", name):
+        words = name[: end.start()]
+        if re.split(_GAP, words)[-1].lower() in EYE_WORDS:
+            break
+        found = [] if is_nobody(words) else [*found, words]
+    return found

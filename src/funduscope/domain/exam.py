@@ -47,7 +47,7 @@ class Exam(Record):
     kept_apart: tuple[Findings, ...] = ()
     """Of photos that are filed elsewhere, and may be this patient's."""
     flags: tuple[Flag, ...] = ()
-    """Those that only a look at other exams can raise: `same_photo`, `conflict`, `kept_apart`."""
+    """Those that only a look at other exams can raise, such as `same_photo` and `kept_apart`."""
 
     def photos_of(self, eye: Eye | None) -> tuple[FiledPhoto, ...]:
         return tuple(photo for photo in self.photos if photo.eye == eye)
@@ -58,6 +58,10 @@ class Exam(Record):
 
     @property
     def study(self) -> DicomIdentity | None:
-        """The DICOM study that a report may join. That of a photo refiled from someone else never is."""
-        own = (photo for photo in self.photos if self.patient and photo.tags.patient == self.patient.id)
-        return next((photo.tags.dicom for photo in own if photo.tags.dicom), None)
+        """The DICOM study that a report may join: never one with another id, name, birth date or sex."""
+        if self.patient is None:
+            return None
+        for tags in (photo.tags for photo in self.photos if photo.tags.dicom):
+            if tags.patient == self.patient.id and not tags.person.differences(self.patient.person):
+                return tags.dicom
+        return None

@@ -22,6 +22,7 @@ FilingCode: TypeAlias = Literal[
     "conflict",  # detail
     "kept_apart",
     "same_photo",
+    "history_of_several",
     "name_gives_other_eye",
     "looks_like_other_eye",  # eye, as filed
     "absent_eye_photographed",  # eye

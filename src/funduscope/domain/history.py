@@ -52,6 +52,14 @@ class History(Record):
     def of(self, eye: Eye | None) -> EyeHistory:
         return self.right if eye == "right" else self.left if eye == "left" else EyeHistory()
 
+    def without_absent_eyes(self) -> "History":
+        """What is left can only make a decision more urgent."""
+        right, left = (
+            eye.replace(unavailable=None) if eye.unavailable == "absent" else eye
+            for eye in (self.right, self.left)
+        )
+        return self.replace(right=right, left=left)
+
     @classmethod
     def combined(cls, histories: Iterable["History"]) -> "History":
         """Of several accounts of one exam: all that any of them reports, and each eye's worst acuity."""

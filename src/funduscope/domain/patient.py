@@ -57,8 +57,9 @@ class PatientId(Record):
         return fold(self.id), fold(self.issuer)
 
     def may_be(self, other: "PatientId") -> bool:
-        """The same id, and no two issuers that differ."""
-        return self == other or (self.key[0] == other.key[0] and not (self.issuer and other.issuer))
+        """The same id, and no two issuers that differ. A subfolder, as `a/retakes`, may be its folder's."""
+        outer, inner = sorted((self.key[1], other.key[1]), key=len)
+        return self.key[0] == other.key[0] and (outer in ("", inner) or inner.startswith(f"{outer}/"))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PatientId) and self.key == other.key

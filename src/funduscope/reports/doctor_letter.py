@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from funduscope.domain.assessment import Assessment, EyeAssessment
+from funduscope.domain.flags import Flag
 from funduscope.domain.grounds import Ground
 from funduscope.domain.history import EyeHistory
 from funduscope.domain.scales import Eye
@@ -164,9 +165,7 @@ def _sections(assessment: Assessment, signature: Signature | None, language: Lan
     line = " · ".join(
         f"{label}: {say('yes') if given else say('none recorded')}" for label, given in recorded
     )
-    notes = [
-        flag_sentence(flag, language) for flag in assessment.flags if flag.is_clinical and not flag.finding
-    ]
+    notes = [flag_sentence(flag, language) for flag in assessment.flags if _is_for_the_history(flag)]
     if not signature and any(flag.code in _DOUBTS_OF_IDENTITY for flag in assessment.flags):
         notes.append(say("The clinic has yet to confirm that these photos are this patient's."))
     yield Section(heading=say("History"), paragraphs=(line,), points=tuple(notes))
@@ -178,3 +177,7 @@ def _provenance(assessment: Assessment, language: Language) -> str:
     say = language.say
     made_by = say("Model: {model}. Policy: {policy}.", model=assessment.exam.model, policy=assessment.policy)
     return f"{say('Due: {date}.', date=assessment.due)} {made_by}" if assessment.due else made_by
+
+
+def _is_for_the_history(flag: Flag) -> bool:
+    return (flag.is_clinical and not flag.finding) or flag.code == "history_of_several"

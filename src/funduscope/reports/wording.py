@@ -134,6 +134,9 @@ _FLAGS = {
     "unreadable": message("A file could not be read, so what it shows is unknown."),
     "kept_apart": message("Other photos may be of this patient too, and were kept apart. See their result."),
     "same_photo": message("The same photo also stands under another patient, eye or day."),
+    "history_of_several": message(
+        "A row of the table fits several patients with this id. Its history may be another's."
+    ),
     "name_gives_other_eye": message("A photo's file name tells another eye than its tags."),
     "looks_like_other_eye": message("A photo looks like the other eye (or is mirrored)."),
     "absent_eye_photographed": message("The eye is recorded as absent, but has a photo."),

@@ -2,8 +2,9 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from funduscope.domain.exam import Exam
 from funduscope.domain.flags import Flag
@@ -22,6 +23,10 @@ class _Holder:
     person: Person = field(default_factory=Person)
     disputed: set[Detail] = field(default_factory=set)
     visits: dict[datetime.date, "_Visit"] = field(default_factory=dict)
+    said: list[Statement] = field(default_factory=list)
+    """What is stated of them apart from their photos."""
+    perhaps_said: list[Statement] = field(default_factory=list)
+    """The same, where it fits another holder of the id as well."""
 
 
 @dataclass(eq=False)
@@ -55,14 +60,9 @@ def into_exams(photos: Iterable[FiledPhoto], statements: Iterable[Statement] = (
     photos = list(photos)
     visits = _visits(photos)
     _mark_photos_kept_apart(visits)
+    _hand_out([*statements, *(photo.stated for photo in photos if photo.filing.conflicts)], visits)
     shared = _filed_twice(photos)
-    unattached = [*statements, *(photo.stated for photo in photos if photo.filing.conflicts)]
-    by_id: dict[str, list[Statement]] = defaultdict(list)
-    for statement in unattached:
-        if statement.patient:
-            by_id[statement.patient.key[0]].append(statement)
-    days = {(visit.patient.key[0], visit.date) for visit in visits if visit.patient}
-    return [_exam(visit, list(_said_of(visit, by_id, days)), shared) for visit in visits]
+    return [_exam(visit, shared) for visit in visits]
 
 
 def may_belong(filing: Filing, patient: PatientId, date: datetime.date) -> bool:
@@ -137,16 +137,36 @@ def _filed_twice(photos: Iterable[FiledPhoto]) -> set[str]:
     return {sha256 for sha256, found in places.items() if len(found) > 1}
 
 
-def _said_of(
-    visit: _Visit, by_id: Mapping[str, list[Statement]], days: set[tuple[str, datetime.date]]
-) -> Iterator[Statement]:
+def _hand_out(statements: Iterable[Statement], visits: Sequence[_Visit]) -> None:
+    by_id: dict[str, list[_Holder]] = defaultdict(list)
+    for holder in dict.fromkeys(visit.holder for visit in visits):
+        if holder.patient:
+            by_id[holder.patient.key[0]].append(holder)
+    for statement in statements:
+        if patient := statement.patient:
+            holders = [one for one in by_id[patient.key[0]] if one.patient and one.patient.may_be(patient)]
+            meant = _best_fitting(holders, statement)
+            for holder in meant:
+                (holder.said if len(meant) == 1 else holder.perhaps_said).append(statement)
+
+
+def _best_fitting(holders: list[_Holder], statement: Statement) -> list[_Holder]:
+    """Of several with one id, a statement means those with its person, then its issuer, then its day."""
+    holders = [one for one in holders if not one.person.differences(statement.person)] or holders
+    holders = [one for one in holders if one.patient == statement.patient] or holders
+    return [one for one in holders if statement.date in one.visits] or holders
+
+
+def _histories(visit: _Visit, statements: Iterable[Statement]) -> list[History]:
     """What is said of a patient holds for each of their exams, unless it has the day of another."""
-    if visit.patient is None:
-        return
-    for statement in by_id.get(visit.patient.key[0], ()):
-        is_of_another_exam = statement.date != visit.date and (visit.patient.key[0], statement.date) in days
-        if statement.patient and statement.patient.may_be(visit.patient) and not is_of_another_exam:
-            yield statement
+    other_days = visit.holder.visits.keys() - {visit.date}
+    return [one.history for one in statements if one.history and one.date not in other_days]
+
+
+def _contradictions(holder: _Holder) -> set[Detail]:
+    """Among a patient's photos and all that is stated of them."""
+    everyone = {holder.person, *(statement.person for statement in holder.said)}
+    return {detail for one, other in combinations(everyone, 2) for detail in one.differences(other)}
 
 
 def _on_their_first_day(visit: _Visit) -> Iterator[FiledPhoto]:
@@ -168,29 +188,36 @@ def _other_eye_on_another_day(visit: _Visit) -> Iterator[Flag]:
             yield Flag(code="other_day", eye=min(other.eyes), date=other.date)
 
 
-def _exam(visit: _Visit, unattached: Sequence[Statement], shared: set[str]) -> Exam:
-    said = [*(photo.stated for photo in visit.photos), *unattached]
-    disputed = {
-        *visit.holder.disputed,
-        *(detail for one in unattached for detail in one.person.differences(visit.holder.person)),
-    }
-    person = (
-        visit.holder.person
-        if disputed
-        else Person.described_by([visit.holder.person, *(one.person for one in unattached)])
+def _exam(visit: _Visit, shared: set[str]) -> Exam:
+    """A statement that may be of someone else can refer, but gives no name and makes no eye absent."""
+    holder, with_photos = visit.holder, [photo.stated for photo in visit.photos]
+    contradictions = _contradictions(holder)
+    certain, doubtful = ([], holder.said) if contradictions else (holder.said, [])
+    history = History.combined(
+        [
+            *(statement.history for statement in with_photos if statement.history),
+            *_histories(visit, certain),
+            *(one.without_absent_eyes() for one in _histories(visit, [*doubtful, *holder.perhaps_said])),
+        ]
     )
-    flags = [Flag(code="conflict", detail=detail) for detail in sorted(disputed)]
-    if visit.kept_apart or visit.may_be_anothers:
-        flags.append(Flag(code="kept_apart"))
-    if any(photo.sha256 in shared for photo in visit.photos):
-        flags.append(Flag(code="same_photo"))
-    flags += _other_eye_on_another_day(visit)
-    language = next((statement.language for statement in said if statement.language), None)
+    person = Person.described_by([holder.person, *(statement.person for statement in certain)])
+    language = next((one.language for one in (*with_photos, *certain) if one.language), None)
     return Exam(
         patient=Patient(id=visit.patient, person=person, language=language) if visit.patient else None,
         date=visit.date,
         photos=tuple(_on_their_first_day(visit)),
-        history=History.combined(statement.history for statement in said if statement.history),
+        history=history,
         kept_apart=tuple(photo.findings for photo in visit.kept_apart),
-        flags=tuple(flags),
+        flags=tuple(_flags(visit, holder.disputed | contradictions, shared)),
     )
+
+
+def _flags(visit: _Visit, disputed: set[Detail], shared: set[str]) -> Iterator[Flag]:
+    yield from (Flag(code="conflict", detail=detail) for detail in sorted(disputed))
+    if any(statement.history for statement in visit.holder.perhaps_said):
+        yield Flag(code="history_of_several")
+    if visit.kept_apart or visit.may_be_anothers:
+        yield Flag(code="kept_apart")
+    if any(photo.sha256 in shared for photo in visit.photos):
+        yield Flag(code="same_photo")
+    yield from _other_eye_on_another_day(visit)

@@ -39,6 +39,13 @@ def file_photo(tags: Tags, clues: PathClues, stated: Statement, today: datetime.
     )
 
 
+def on_a_given_day(filing: Filing, day: datetime.date) -> Filing:
+    """With the day that a person gives for many photos. An impossible one is passed over with a flag."""
+    if is_day_of_photography(day, datetime.date.today()):
+        return filing.on(day)
+    return filing.replace(flags=(*filing.flags, Flag(code="date_passed_over", date=day)))
+
+
 def conflicts_between(known: Person, found: Person) -> tuple[Conflict, ...]:
     """Another name, birth date or sex under one id. `known` is on record, and `found` is a photo's."""
     return tuple(

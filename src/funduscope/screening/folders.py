@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from funduscope.domain.patient import PatientId
 from funduscope.domain.photo import FiledPhoto
 from funduscope.errors import UsageError
+from funduscope.screening.filing import on_a_given_day
 from funduscope.screening.identity import Identifier
 from funduscope.screening.inputs import Inputs
 
@@ -85,7 +86,7 @@ class Batch:
             given = (listed_days.get(patient.key[0]) if patient else None) or day
             is_one_visit = patient is None or (len(own_days[patient]) == 1 and patient not in undated)
             is_open = filing.date_source == "received" or (filing.date_source != "stated" and is_one_visit)
-            yield photo.replace(filing=filing.on(given)) if given and is_open else photo
+            yield photo.replace(filing=on_a_given_day(filing, given)) if given and is_open else photo
 
 
 def listed(items: Sequence[str], one: str, several: str) -> str:
