@@ -195,3 +195,15 @@ def test_documents_of_format_2_can_still_be_read(kind):
 def test_a_signed_assessment_of_format_2_can_still_be_read():
     sample = json.loads((RELEASED / "format_2.json").read_text())["WordedAssessment"]
     assert cut_down(WordedAssessment.model_validate(sample).model_dump(mode="json"), sample) == sample
+
+
+def test_every_patient_of_the_release_comes_onto_a_follow_up_list(released):
+    with serving(released / "data") as client:
+        client.clinic.today = lambda: datetime.date(2099, 1, 1)
+        exams = [line for line in client.listed() if line["patient"]]
+        overdue, recall = client.listed("overdue"), client.listed("recall")
+        assert {one["id"] for one in overdue} == {
+            one["id"] for one in exams if one["decision"] in ("refer", "urgent")
+        }
+        assert {one["patient_number"] for one in overdue + recall} == {one["patient_number"] for one in exams}
+        assert overdue and recall

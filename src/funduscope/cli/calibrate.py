@@ -29,7 +29,8 @@ def calibrate(
     from funduscope.cli.terminal import Terminal, printable, show_table
     from funduscope.datasets.load import load_dataset
     from funduscope.inference.model_file import ModelFile
-    from funduscope.training.export.recalibration import FOLDS, recalibrate
+    from funduscope.training.export.held_out import FOLDS
+    from funduscope.training.export.recalibration import recalibrate
 
     options.refuse_overwriting(output, model, dataset)
     old = ModelFile.open(model)

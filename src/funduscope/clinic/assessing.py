@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from sqlite3 import Connection
 
-from funduscope.clinic.store import exams, patients, photos, readings
+from funduscope.clinic.store import exams, patients, photos, readings, referrals
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.store.patients import StoredPatient
 from funduscope.clinic.store.readings import StoredReading
@@ -111,6 +111,7 @@ def reassess(db: Connection, policy: Policy, stored: StoredExam) -> Assessment:
     listed = not is_empty(stored, assessment.exam.photos)
     worded = word_assessment(assessment)
     exams.save_assessment(db, stored.id, worded, needs_review=assessment.needs_review, listed=listed)
+    referrals.update_has_outcome(db, stored.id)
     if not stored.versions:
         exams.save_summary(db, stored.id, assessment.as_earlier())
     return assessment

@@ -81,6 +81,12 @@ def refuse_if_held(clinic: Clinic, user: User, exam_id: int) -> None:
             raise StoreError("You hold this exam as a blind task. Answer that, or give it back, first.")
 
 
+def refuse_export(db: Connection, user: User) -> None:
+    """A file can neither show the exam in hand, nor leave it out unnoticed."""
+    if hidden_from(db, user):
+        raise StoreError("You hold a blind task. Answer that, or give it back, before you export.")
+
+
 def note_seen(clinic: Clinic, user: User, *exam_ids: int) -> None:
     """Before a reply that shows an exam's answers. The user can no longer read it blind."""
     if user.account and user.may_act_as("grader"):

@@ -8,6 +8,7 @@ from funduscope.clinic.pictures import Pictures
 from funduscope.clinic.store.database import Database
 from funduscope.clinic.store.outbox import Kind
 from funduscope.clinic.store.photos import Origin
+from funduscope.clinic.trials import Trials
 from funduscope.inference.card import Card
 from funduscope.referral.policy import Policy
 from funduscope.reports.settings import ClinicDetails
@@ -33,6 +34,9 @@ class Clinic:
     destinations: Mapping[Kind, str] = field(default_factory=dict)
     """The addresses to which signed reports go."""
     today: Callable[[], datetime.date] = datetime.date.today
+    fitted_to: frozenset[bytes] = frozenset()
+    """The `photo_key` of each photo that the model was trained or calibrated on."""
+    trials: Trials = field(default_factory=Trials)
     pictures: Pictures = field(init=False)
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ from funduscope.clinic.exams import require_unsigned
 from funduscope.clinic.records import ExamRecord, Removal
 from funduscope.clinic.requests import Owner, patient_id
 from funduscope.clinic.roles import User
-from funduscope.clinic.store import audit, exams, patients, photos
+from funduscope.clinic.store import audit, exams, patients, photos, referrals
 from funduscope.clinic.store.patients import StoredPatient
 from funduscope.clinic.store.photos import StoredPhoto, WhyApart
 from funduscope.domain.dates import is_day_of_photography
@@ -63,7 +63,7 @@ def remove_photo(clinic: Clinic, photo_id: int, user: User) -> Removal:
             with reassessing(db, clinic.policy, stored.exam_id):
                 photos.remove(db, photo_id)
                 audit.note(db, user.name, "remove photo", stored.exam_id, f"photo {photo_id}")
-                placing.tidy_after_a_photo_left(db, stored.exam_id)
+                _tidy(db, stored.exam_id)
         return Removal(
             exam=views.exam_record(db, stored.exam_id) if exams.find(db, stored.exam_id) else None,
             kept=kept,
@@ -99,9 +99,18 @@ def refile(
             f"photo {stored.id}, from exam {stored.exam_id} ({stored.photo.eye}) to {photo.eye}, of {date}"
         )
         audit.note(db, who, "assign photo" if record else "set photo apart", target, detail)
-        placing.tidy_after_a_photo_left(db, stored.exam_id)
+        _tidy(db, stored.exam_id)
         changed.add(target)
     return target
+
+
+def _tidy(db: Connection, exam_id: int) -> None:
+    """An emptied exam is deleted, and a referral that someone has acted on must not go with it unnoticed."""
+    if referrals.has_steps(db, exam_id) and not photos.of_exam(db, exam_id):
+        raise StoreError(
+            "This is the last photo of a referral that has steps recorded. Strike those out first."
+        )
+    placing.tidy_after_a_photo_left(db, exam_id)
 
 
 def _named_record(db: Connection, owner: Owner) -> StoredPatient | None:

@@ -1,21 +1,23 @@
 """The one way in for a photo, whether it is uploaded, found in a watched folder or sent by a camera."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 
-from funduscope.clinic import corrections, placing, views
+from funduscope.clinic import cameras, corrections, placing, views
 from funduscope.clinic.assessing import reassessing
 from funduscope.clinic.context import Clinic
 from funduscope.clinic.records import Question, Receipt
 from funduscope.clinic.stations import Sitting, at_the_camera
 from funduscope.clinic.store import audit, erasures, exams, patients, photos
+from funduscope.clinic.store.cameras import calibrated_for
 from funduscope.clinic.store.patients import StoredPatient
 from funduscope.clinic.store.photos import Origin, StoredPhoto, WhyApart
 from funduscope.clinic.wording import conflict_sentence, shown_name
 from funduscope.domain.patient import Patient, Person
 from funduscope.domain.photo import FiledPhoto
 from funduscope.domain.statements import Statement
+from funduscope.domain.tags import Tags
 from funduscope.errors import PhotoError, StoreError
 from funduscope.imaging.fingerprint import dicom_fingerprint
 from funduscope.imaging.formats import holds_no_photo
@@ -45,6 +47,8 @@ class Submission:
     patient_number: int | None = None
     """The record that a person chose, in place of a typed id."""
     origin: Origin = field(default_factory=Origin)
+    fallback_camera: str | None = None
+    """The sender's camera, for a file that names none."""
     ask: bool = False
     """Someone is there to settle a conflict. Otherwise the photo is kept apart, and both are flagged."""
     unattended: bool = False
@@ -53,16 +57,17 @@ class Submission:
 
 
 def examine(clinic: Clinic, content: bytes) -> Examined:
-    """What a file shows. One that is stored already is not graded again."""
+    """What a file shows. One that is stored already is not graded again, unless its camera may matter."""
     if holds_no_photo(content):
         raise PhotoError("This file holds no photo of an eye.")
     sha256 = hashlib.sha256(content).hexdigest()
     with clinic.database.transaction(write=False) as db:
         known = [stored.photo for stored in photos.with_content(db, sha256)]
+        if known and calibrated_for(db, clinic.card.label):
+            known = []
     if known and known[0].findings.model == clinic.card.label and known[0].findings.status != "unreadable":
         return Examined(known[0].findings, known[0].tags, sha256)
-    examined = clinic.pool.examine(content)
-    return Examined(examined.findings, examined.tags, sha256)  # a worker that died leaves no hash
+    return replace(clinic.pool.examine(content), sha256=sha256)  # a worker that died leaves no hash
 
 
 def take_in(clinic: Clinic, content: bytes, submission: Submission, who: str) -> Receipt:
@@ -87,6 +92,8 @@ def store(clinic: Clinic, content: bytes, examined: Examined, submission: Submis
         copies = [copy for sha256 in files for copy in photos.with_content(db, sha256)]
         for sha256 in files:
             _refuse_what_is_kept_out(db, sha256, copies, submission)
+        origin = _origin(clinic, examined.tags, submission)
+        examined = replace(examined, findings=cameras.findings_for(db, clinic.card, origin.camera, examined))
         photo, chosen, doubt = _filed(db, clinic, examined, submission, is_new=not copies)
         earlier = next((copy for copy in copies if _is_a_repeat(db, copy, photo, submission)), None)
         is_in_place = earlier and earlier.patient_number and photo.filing.patient
@@ -99,7 +106,6 @@ def store(clinic: Clinic, content: bytes, examined: Examined, submission: Submis
         why_apart = None if record else doubt or ("conflict" if photo.filing.conflicts else "no_id")
         with reassessing(db, clinic.policy) as changed:
             exam_id = placing.exam_for(db, clinic, record.number if record else None, photo.filing.date)
-            origin = _origin(clinic, photo, submission.origin)
             photo_id = photos.add(db, exam_id, _without_a_stranger(photo, record), content, origin, why_apart)
             audit.note(db, who, "add photo", exam_id, f"photo {photo_id}")
             changed.add(exam_id)
@@ -173,11 +179,11 @@ def _without_a_stranger(photo: FiledPhoto, record: StoredPatient | None) -> File
     return photo
 
 
-def _origin(clinic: Clinic, photo: FiledPhoto, stated: Origin) -> Origin:
-    camera = photo.tags.camera
+def _origin(clinic: Clinic, tags: Tags, submission: Submission) -> Origin:
+    stated, camera = submission.origin, tags.camera
     return Origin(
         site=stated.site or clinic.origin.site or camera.site,
-        camera=stated.camera or camera.label or clinic.origin.camera,
+        camera=stated.camera or camera.label or submission.fallback_camera or clinic.origin.camera,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from funduscope.clinic.assessing import exam_of, reassess
 from funduscope.clinic.context import Clinic
-from funduscope.clinic.store import audit, counters, exams, photos, readings
+from funduscope.clinic.store import audit, cameras, counters, exams, photos, readings
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.domain.assessment import Assessment
 from funduscope.domain.photo import FiledPhoto
@@ -71,7 +71,8 @@ def compose_report(
 
     with clinic.database.transaction(write=False) as db:
         register_id = counters.register_id(db)
-    may_outline = clinic.card.maps and assessment.exam.model == clinic.card.label
+    models = {cameras.model_in(photo.findings.model) for photo in assessment.exam.photos}
+    may_outline = clinic.card.maps and models == {clinic.card.label}
     return compose(
         assessment,
         key=exam.uuid,

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel
 
 from funduscope.clinic.worded import WordedAssessment, WordedHistory, WordedPhoto
+from funduscope.domain.follow_up import Mark, ReferralOutcome, Step
 from funduscope.domain.grounds import Decision
 from funduscope.domain.patient import Sex
 from funduscope.domain.scales import Eye
@@ -54,6 +55,11 @@ class Line(BaseModel):
     file: str | None = None
     """Of a photo without a patient, like `unassigned`, which says why it has none."""
     unassigned: str | None = None
+    follow_up: str | None = None
+    """On the follow-up lists: the next three in words."""
+    step: Step | None = None
+    outcome: ReferralOutcome | None = None
+    mark: Mark | None = None
 
 
 class Worklist(BaseModel):
@@ -68,6 +74,41 @@ class PatientRecord(PatientLine):
     """What today's exam takes over from earlier ones."""
     today: int | None
     """The id of today's exam."""
+
+
+class RecordedStep(BaseModel):
+    id: int
+    step: Step
+    date: datetime.date
+    outcome: ReferralOutcome | None
+    recall: datetime.date | None
+    note: str
+    sentence: str
+    who: str
+    time: datetime.datetime
+    struck_out_by: str | None
+
+
+class Referral(BaseModel):
+    exam: int
+    date: datetime.date
+    state: State
+    decision: Decision
+    due: datetime.date
+    referred: bool
+    """False if a correction has taken the grounds away since."""
+    has_outcome: bool
+    progress: str
+    steps: list[RecordedStep]
+
+
+class FollowUp(BaseModel):
+    mark: Mark | None
+    marked: str | None
+    """The mark in words."""
+    next_screening: datetime.date | None
+    referrals: list[Referral]
+    """The newest first."""
 
 
 class Photo(BaseModel):

@@ -7,6 +7,7 @@ import pydantic
 from pydantic import Field, StringConstraints
 
 from funduscope.clinic.records import LONGEST_NAME
+from funduscope.domain.follow_up import Mark, ReferralOutcome, Step
 from funduscope.domain.grounds import Decision
 from funduscope.domain.patient import PatientId, Sex
 from funduscope.domain.record import Record
@@ -19,6 +20,8 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGES
 Note = Annotated[str, StringConstraints(max_length=2000)]
 Number = Annotated[int, Field(ge=1, lt=2**63)]
 Show: TypeAlias = Literal["review", "open", "signed", "unassigned", "all"]
+FollowUpShow: TypeAlias = Literal["overdue", "referred", "recall", "marked"]
+Day = Annotated[datetime.date, Field(ge=datetime.date(1971, 1, 1), le=datetime.date(2999, 12, 31))]
 
 
 def patient_id(written: str, issuer: str | None) -> PatientId:
@@ -149,3 +152,23 @@ class AtCamera(Sent):
     patient: Number | None = Field(None, description="The patient's number.")
     eye: Eye | None = None
     today: bool = Field(False, description="The camera's clock is wrong: its new photos are today's.")
+
+
+class ReferralStep(Sent):
+    step: Step
+    date: Day | None = Field(None, description="By default today. A booking needs the appointment's day.")
+    outcome: ReferralOutcome | None = None
+    recall: Day | None = Field(None, description="With an outcome: when to screen the patient again.")
+    note: Note = ""
+
+    @pydantic.model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.step == "outcome") != (self.outcome is not None) or (self.recall and not self.outcome):
+            raise ValueError("the step `outcome` needs an outcome, and no other takes one or a recall")
+        if self.step == "booked" and not self.date:
+            raise ValueError("a booking needs the appointment's day")
+        return self
+
+
+class Marking(Sent):
+    mark: Mark | None

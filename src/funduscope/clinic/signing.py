@@ -10,7 +10,7 @@ from funduscope.clinic.exams import require_unchanged, require_unsigned
 from funduscope.clinic.grades import check_gradable, eye_grades, photos_seen
 from funduscope.clinic.records import ExamRecord, Version
 from funduscope.clinic.requests import Signing
-from funduscope.clinic.store import audit, exams, outbox, readings
+from funduscope.clinic.store import audit, exams, outbox, readings, referrals
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.worded import WordedAssessment
 from funduscope.clinic.wording import word_assessment
@@ -74,6 +74,7 @@ def _store(
         exams.save_assessment(db, exam.id, worded, needs_review=False)
         exams.save_summary(db, exam.id, assessment.as_earlier(signed=True))
         exams.mark_signed(db, exam.id, signature.version)
+        referrals.update_has_outcome(db, exam.id)
         blind.compare_with_signature(db, exam, signature.grader, worded)
         action = "amend" if exam.versions else "sign"
         audit.note(db, signature.grader, action, exam.id, f"version {signature.version}")

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from sqlite3 import Connection
 
+from funduscope.clinic import cameras
 from funduscope.clinic.assessing import carried_forward, signed_readings
 from funduscope.clinic.context import Clinic
 from funduscope.clinic.records import (
@@ -68,6 +69,8 @@ def _alerts(db: Connection, exam: StoredExam, versions: Sequence[Version]) -> It
         yield "A blind reading calls for more than this decision. Look at it, and sign or amend the exam."
     if exam.patient_number and len(exams.of_patient(db, exam.patient_number, exam.date)) > 1:
         yield "The patient has another exam of this day. Reopening the signed one joins them."
+    if exam.state != "signed":
+        yield from cameras.alerts(db, exam.id)
 
 
 def receipt(db: Connection, photo_id: int, duplicate: bool) -> Receipt:
@@ -82,9 +85,9 @@ def worklist(db: Connection, selection: Selection, hidden: Collection[int] = ())
     return Worklist(total=total, exams=[line(db, row) for row in rows])
 
 
-def line(db: Connection, row: sqlite3.Row) -> Line:
+def line(db: Connection, row: sqlite3.Row, follow_up: str | None = None) -> Line:
     apart = {} if row["patient_number"] else _unassigned(db, row["id"])
-    return Line.model_validate({**row, "name": shown_name(row["name"]), **apart})
+    return Line.model_validate({**row, "name": shown_name(row["name"]), "follow_up": follow_up, **apart})
 
 
 def _unassigned(db: Connection, exam_id: int) -> dict[str, str | None]:

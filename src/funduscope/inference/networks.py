@@ -16,8 +16,9 @@ from funduscope.errors import ModelError, PhotoError
 from funduscope.imaging.photo import Source
 from funduscope.imaging.preprocessing import Prepared, Preprocessing, prepare
 from funduscope.imaging.read import read_file, tags_of_unreadable
+from funduscope.inference.card import Card
 from funduscope.inference.gate import View, gate_input, is_soft, judge
-from funduscope.inference.grader import interpret
+from funduscope.inference.grader import Outputs, interpret
 from funduscope.inference.model_file import GATE, GRADER, MAPS, ModelFile
 
 if TYPE_CHECKING:
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
     from funduscope.inference.runtime import Session
 
 _LOADING = {member: threading.Lock() for member in (GRADER, GATE, MAPS)}
+
+
+@dataclass(frozen=True)
+class RawFrame:
+    """What the networks said of one frame, before any calibration."""
+
+    quality: Quality
+    logits: Outputs
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,13 @@ class Examined:
     marks: Marks | None = None
     pictures: dict[str, bytes] = field(default_factory=dict)
     """The maps and the overlay, as encoded files by name."""
+    frames: tuple[RawFrame, ...] = field(default=(), compare=False)
+    """Of a photo that has just been read and graded."""
+
+    def findings_by(self, card: Card) -> Findings:
+        """What the same networks find under another calibration. Another frame may then be the worst."""
+        found = (interpret(raw.logits, raw.quality, card, index) for index, raw in enumerate(self.frames))
+        return max(found, key=lambda findings: findings.concern)
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class _Frame:
     findings: Findings
     prepared: Prepared
     evidence: NDArray[Any]
+    raw: RawFrame
 
 
 class Networks:
@@ -73,16 +90,19 @@ class Networks:
                 digest = hashlib.sha256(photo).hexdigest()
             frame = self._frame(photo, 0)
             tags = frame.prepared.photo.tags  # later frames often have none of their own
+            raw = [frame.raw]
             for index in range(1, frame.prepared.photo.frames):
-                frame = max(frame, self._frame(photo, index), key=lambda one: one.findings.concern)
+                later = self._frame(photo, index)
+                raw.append(later.raw)
+                frame = max(frame, later, key=lambda one: one.findings.concern)
             findings = frame.findings
             if not maps or findings.status == "not_fundus":
-                return Examined(findings, tags, digest)
+                return Examined(findings, tags, digest, frames=tuple(raw))
             longest = None if maps is True else maps
             marks, pictures = self._mapper().maps(
                 photo, findings.frame, frame.prepared.field, frame.evidence, longest
             )
-            return Examined(findings, tags, digest, marks, pictures)
+            return Examined(findings, tags, digest, marks, pictures, tuple(raw))
         except PhotoError as error:
             findings = Findings.unreadable(str(error), self.card.label)
             return Examined(findings, tags_of_unreadable(photo), digest)
@@ -131,7 +151,8 @@ class Networks:
         assert findings.prediction
         # Scaled so that an eye without disease has a dark map, and a diseased one peaks near 1.
         any_disease, evidence = 1 - findings.prediction.probabilities[0], outputs["evidence"]
-        return _Frame(findings, prepared, evidence * any_disease / max(float(evidence.max()), 1e-6))
+        raw = RawFrame(quality, {name: one for name, one in outputs.items() if name.endswith("logits")})
+        return _Frame(findings, prepared, evidence * any_disease / max(float(evidence.max()), 1e-6), raw)
 
     def _mapper(self) -> "Mapper":
         from funduscope.inference.maps import Mapper

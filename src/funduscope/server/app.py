@@ -83,8 +83,10 @@ def create_app(settings: Settings, pool: Pool | None = None) -> FastAPI:
                 blind=settings.blind,
                 origin=Origin(settings.site, settings.camera),
                 destinations={one.kind: one.address for one in settings.destinations},
+                fitted_to=frozenset(model.trained_on() | model.calibrated_on()),
             )
             stack.callback(clinic.pictures.close)
+            stack.callback(clinic.trials.close)
             intake.find_graded_frames(clinic)
             state = app.state
             state.clinic, state.stations, state.arrivals = clinic, Stations(), RecentArrivals()

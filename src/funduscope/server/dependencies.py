@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Request, Response
 
 from funduscope.clinic import blind
 from funduscope.clinic.context import Clinic
@@ -57,3 +57,8 @@ def grader_of(user: User, typed: str | None) -> str:
     if grader := user.account or (typed or "").strip():
         return grader
     raise UsageError("This needs the grader's name.")
+
+
+def csv_file(name: str, table: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(table, headers=headers, media_type="text/csv")

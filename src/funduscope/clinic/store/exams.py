@@ -121,9 +121,9 @@ def delete(db: Connection, exam_id: int) -> None:
 
 
 def absorb(db: Connection, target: int, sources: Collection[int]) -> None:
-    """Move the photos and blind readings of exams that were never signed, and delete them."""
+    """Move the photos, blind readings and referral steps of exams that were never signed, and delete them."""
     for source in sources:
-        for table in ("photos", "readings", "seen"):
+        for table in ("photos", "readings", "seen", "referral_steps"):
             db.execute(f"UPDATE OR IGNORE {table} SET exam_id = ? WHERE exam_id = ?", (target, source))
         db.execute(
             """UPDATE exams SET disputed = exams.disputed OR old.disputed,

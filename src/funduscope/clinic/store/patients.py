@@ -112,8 +112,9 @@ def save(db: Connection, record: StoredPatient) -> None:
 
 
 def hand_over(db: Connection, source: int, target: int) -> None:
-    """Give one record's exams to another, and delete it."""
+    """Give one record's exams and mark to another, and delete it."""
     db.execute("UPDATE exams SET patient_id = ? WHERE patient_id = ?", (target, source))
+    db.execute("UPDATE OR IGNORE patient_marks SET patient_id = ? WHERE patient_id = ?", (target, source))
     delete(db, source)
 
 

@@ -1,5 +1,6 @@
 """The SQL of lists of exams."""
 
+import datetime
 import json
 import sqlite3
 from collections.abc import Collection, Sequence
@@ -35,11 +36,13 @@ class Selection:
     """In place of the most urgent first, and of those the soonest due."""
     limit: int = 100
     offset: int = 0
+    by: datetime.date | None = None
+    """For the follow-up lists: a day to count from, in place of today."""
 
 
-def page(db: Connection, selection: Selection, hidden: Collection[int] = ()) -> tuple[int, list[sqlite3.Row]]:
-    """How many exams are selected, and the rows of one page of them."""
-    source, where, values = "exams", _SHOWS[selection.show], dict[str, object]()
+def narrowing(db: Connection, selection: Selection, hidden: Collection[int]) -> tuple[str, dict[str, object]]:
+    """A condition on `exams` and its values: they are of the patients asked for, and not hidden."""
+    where, values = "1", dict[str, object]()
     if selection.patient:
         values["numbers"] = json.dumps([record.number for record in patients.called(db, selection.patient)])
         where += " AND patient_id IN (SELECT value FROM json_each(:numbers))"
@@ -53,10 +56,17 @@ def page(db: Connection, selection: Selection, hidden: Collection[int] = ()) -> 
         else:
             values |= words
             where += f" AND EXISTS (SELECT 1 FROM patients WHERE id = patient_id AND {condition})"
-    if "numbers" in values or "found" in values:
-        source += " INDEXED BY exams_of_patient"
     if hidden:
         where += f" AND +exams.id NOT IN ({', '.join(map(str, hidden))})"
+    return where, values
+
+
+def page(db: Connection, selection: Selection, hidden: Collection[int] = ()) -> tuple[int, list[sqlite3.Row]]:
+    """How many exams are selected, and the rows of one page of them."""
+    narrowed, values = narrowing(db, selection, hidden)
+    source, where = "exams", f"{_SHOWS[selection.show]} AND {narrowed}"
+    if "numbers" in values or "found" in values:
+        source += " INDEXED BY exams_of_patient"
     order = _NEWEST if selection.newest else _BY_URGENCY
     rows = db.execute(
         f"""{_LINES} WHERE exams.id IN (

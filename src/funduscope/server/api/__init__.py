@@ -2,8 +2,34 @@
 
 from fastapi import APIRouter
 
-from funduscope.server.api import blind, camera, exams, exports, outbox, patients, photos, review, status
+from funduscope.server.api import (
+    blind,
+    camera,
+    cameras,
+    exams,
+    exports,
+    follow_up,
+    outbox,
+    patients,
+    photos,
+    quality,
+    review,
+    status,
+)
 
 router = APIRouter(prefix="/api")
-for subject in (status, patients, photos, camera, exams, review, blind, exports, outbox):
+for subject in (
+    status,
+    patients,
+    photos,
+    camera,
+    exams,
+    review,
+    blind,
+    follow_up,
+    cameras,
+    quality,
+    exports,
+    outbox,
+):
     router.include_router(subject.router)

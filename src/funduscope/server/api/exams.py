@@ -1,13 +1,14 @@
 """Lists of exams, and an exam's course before it is signed."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from funduscope.clinic import blind, exams, views
+from funduscope.clinic import blind, exams, follow_up_lists, views
 from funduscope.clinic.preparing import prepare_pictures
 from funduscope.clinic.records import LONGEST_NAME, ExamRecord, Worklist
-from funduscope.clinic.requests import HistoryChange, Reopening, Seen, Show
+from funduscope.clinic.requests import Day, FollowUpShow, HistoryChange, Reopening, Seen, Show
 from funduscope.clinic.store.worklists import Selection
 from funduscope.server.access import Operator
 from funduscope.server.dependencies import ExamId, TheClinic
@@ -19,20 +20,27 @@ router = APIRouter(prefix="/exams")
 def worklist(
     user: Operator,
     clinic: TheClinic,
-    show: Show = "review",
+    show: Literal[Show, FollowUpShow] = "review",
     patient: Annotated[str | None, Query(max_length=2 * LONGEST_NAME)] = None,
     q: Annotated[str, Query(max_length=LONGEST_NAME)] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**62)] = 0,
     newest: bool = False,
+    by: Day | None = None,
 ) -> Worklist:
     """Exams, the most urgent first. `patient` is an id, and `q` is parts of an id or a name.
 
     `review` is every unsigned one that is not routine, has a flag or was drawn, and every disputed one.
+    `referred` is the referrals with no outcome, and `overdue` those of them that are past their date.
+    `recall` is the patients who are due again, and `marked` those who are not invited.
+    `by` gives `overdue` and `recall` as they will be on another day.
     """
-    selection = Selection(show, patient, q.strip(), newest, limit, offset)
+    selection = Selection(patient=patient, search=q.strip(), newest=newest, limit=limit, offset=offset, by=by)
+    match show:
+        case "overdue" | "referred" | "recall" | "marked":
+            return follow_up_lists.worklist(clinic, show, selection, user)
     with clinic.database.transaction(write=False) as db:
-        return views.worklist(db, selection, blind.hidden_from(db, user))
+        return views.worklist(db, replace(selection, show=show), blind.hidden_from(db, user))
 
 
 @router.get("/{exam_id}")

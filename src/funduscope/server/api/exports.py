@@ -8,7 +8,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from funduscope.clinic import blind, exports
-from funduscope.errors import StoreError
 from funduscope.server.access import Administrator
 from funduscope.server.dependencies import TheDatabase
 
@@ -19,8 +18,7 @@ router = APIRouter()
 def export(user: Administrator, database: TheDatabase, name: exports.Export) -> Response:
     """A table of all data, or the graded photos as a set for `evaluate`, `calibrate` and `train`."""
     with database.transaction(write=False) as db:
-        if blind.hidden_from(db, user):
-            raise StoreError("You hold a blind task. Answer that, or give it back, before you export.")
+        blind.refuse_export(db, user)
     with ExitStack() as on_failure:
         spool = on_failure.enter_context(tempfile.TemporaryFile(dir=database.folder))
         exports.export(database, name, spool, user.name)

@@ -43,6 +43,7 @@ class Upload(BaseModel):
     path: str = Field("", max_length=2000, description="In a folder upload, from the chosen folder down.")
     site: Text = ""
     camera: Text = ""
+    fallback_camera: Text = Field("", description="The camera, unless the file names one.")
 
     def submission(self, today: datetime.date) -> intake.Submission:
         stated = Statement(
@@ -59,6 +60,7 @@ class Upload(BaseModel):
             stated=stated,
             patient_number=self.patient_number,
             origin=Origin(self.site or None, self.camera or None),
+            fallback_camera=self.fallback_camera or None,
             ask=self.ask,
         )
 

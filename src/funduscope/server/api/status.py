@@ -64,15 +64,15 @@ def status(user: Operator, clinic: TheClinic, request: Request) -> Status:
         second_look=clinic.second_look,
         blind=clinic.blind,
         watching=request.app.state.hears_cameras,
-        grades=_choices(enumerate(name.capitalize() for name in grade_names("icdr"))),
-        edema=_choices(enumerate(_EDEMA)),
-        outcomes=_choices(_OUTCOMES.items()),
-        decisions=_choices(DECISIONS.items()),
-        languages=_choices(clinic.details.languages().items()),
+        grades=choices(enumerate(name.capitalize() for name in grade_names("icdr"))),
+        edema=choices(enumerate(_EDEMA)),
+        outcomes=choices(_OUTCOMES.items()),
+        decisions=choices(DECISIONS.items()),
+        languages=choices(clinic.details.languages().items()),
     )
 
 
-def _choices(pairs: Iterable[tuple[int | str, str]]) -> list[Choice]:
+def choices(pairs: Iterable[tuple[int | str, str]]) -> list[Choice]:
     return [Choice(value=value, label=label) for value, label in pairs]
 
 

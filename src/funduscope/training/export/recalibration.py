@@ -1,27 +1,23 @@
 """Recalibrating a model on a clinic's photos, and measuring what that changes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from funduscope.api.screener import Screener
-from funduscope.datasets.dataset import Dataset, Example
-from funduscope.datasets.splits import deal, families
+from funduscope.datasets.dataset import Dataset
 from funduscope.errors import DatasetError
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.predictions import predict
 from funduscope.evaluation.units import Rules, gather_by
-from funduscope.inference.card import Card
 from funduscope.inference.grader import interpret
 from funduscope.inference.model_file import CALIBRATED_ON, GRADER, ModelFile, photo_key
 from funduscope.progress import SILENT, Progress
 from funduscope.training.data.cache import fill_cache
-from funduscope.training.export.calibration import Logits, raw_outputs, rows_of
+from funduscope.training.export.calibration import raw_outputs, rows_of
+from funduscope.training.export.held_out import held_out_cards
 from funduscope.training.export.refit import refit
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,7 @@ def recalibrate(
 
     table = predict(examples, Screener(model), progress=progress)
     try:
-        cards = _held_out_cards(card, logits, examples, sensitivity)
+        cards = held_out_cards(card, logits, examples, sensitivity)
     except DatasetError:
         return Recalibration(changed, _figures(table), None)
     again = [
@@ -67,18 +63,6 @@ def recalibrate(
         for row, photo in enumerate(table["photo"])
     ]
     return Recalibration(changed, _figures(table), _figures(table.assign(photo=again)))
-
-
-def _held_out_cards(
-    card: Card, logits: Logits, examples: Sequence[Example], sensitivity: float
-) -> list[Card]:
-    """For each photo, the card that the other folds' patients give."""
-    fold_of = deal(examples, families(examples, []), [1 / FOLDS] * FOLDS, seed=0)
-    cards = []
-    for fold in range(FOLDS):
-        rest = [row for row in range(len(examples)) if fold_of[row] != fold]
-        cards.append(refit(card, rows_of(logits, rest), [examples[row] for row in rest], sensitivity))
-    return [cards[fold_of[row]] for row in range(len(examples))]
 
 
 def _figures(photos: pd.DataFrame) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 // Getting files from a person, and sending one.
 import { send } from "../shell/api.js";
 import { el } from "../shell/dom.js";
+import { stationFields } from "./station-names.js";
 
 /** A button that opens the system's list of files, or of folders. */
 export function fileButton({ text, name = text, folder = false, onFiles }) {
@@ -48,6 +49,7 @@ export async function uploadPhoto(file, fields) {
   });
   const form = new FormData();
   form.append("photo", new Blob([bytes]), file.name);
-  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  for (const [name, value] of Object.entries({ ...stationFields(), ...fields }))
+    if (value) form.append(name, value);
   return send("POST", "photos", form, { repeat: true });
 }

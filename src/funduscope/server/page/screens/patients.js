@@ -1,6 +1,7 @@
 // A patient's record across the years, and its corrections.
 import { bullets } from "../parts/assessment.js";
 import { EXAM_COLUMNS } from "../parts/exam-table.js";
+import { createFollowUp } from "../parts/follow-up.js";
 import { createFinder, createPatientPicker } from "../parts/patient-finder.js";
 import { editPatient } from "../parts/patient-form.js";
 import { patientName } from "../parts/patient.js";
@@ -89,7 +90,14 @@ function create() {
     empty: "No exam yet.",
     columns: Object.values(EXAM_COLUMNS),
   });
-  const record = el("section.card.stack", { "aria-label": "Record", hidden: true }, head, exams.node);
+  const followUp = createFollowUp();
+  const record = el(
+    "section.card.stack",
+    { "aria-label": "Record", hidden: true },
+    head,
+    exams.node,
+    followUp.node,
+  );
 
   async function edit(patient) {
     if (!(await editPatient(patient))) return;
@@ -136,6 +144,7 @@ function create() {
       redraw(head, patient, headOf);
       exams.show(patient?.exams ?? []);
       record.hidden = !patient;
+      await followUp.show(patient, options);
     } catch (error) {
       if (error.status !== 404) throw error;
       await open(null);
