@@ -193,9 +193,10 @@ def test_only_a_named_camera_at_its_address_may_send(listen, shot, caplog):
     client = listen(
         NamedCamera(title="HERE", address="127.0.0.1"), NamedCamera(title="FAR", address="192.0.2.7")
     )
-    for title in ("STRANGER", "FAR"):
+    for title in ("STRANGER", "FAR", "STRANGER"):
         assert "Calling AE Title Not Recognized" in client.camera("-R", shot(), title=title)
     assert client.listed() == [] and "'STRANGER' at 127.0.0.1 was turned away" in caplog.text
+    assert [one["file"] for one in client.read("/arrivals")["photos"]] == ["FAR", "STRANGER"]
     assert SUCCESS in client.camera("-R", shot(), title="HERE")
 
 

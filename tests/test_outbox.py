@@ -1,5 +1,6 @@
 """What is sent, and when. The destinations themselves have their own tests."""
 
+import errno
 import itertools
 import threading
 import time
@@ -42,6 +43,10 @@ class MadeUpDestination:
 
 def down():
     raise UnavailableError("It is down.")
+
+
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def once(destination, moment, action):
@@ -108,7 +113,7 @@ def test_without_a_destination_nothing_is_queued_even_for_later(tmp_path, record
 
 def test_a_signature_that_cannot_be_queued_is_not_made(client, monkeypatch):
     exam = client.screen("17")
-    monkeypatch.setattr(outbox, "queue", lambda *_: open("/"))  # noqa: PTH123, SIM115
+    monkeypatch.setattr(outbox, "queue", full_disk)
     client.sign(exam, status=503)
     assert client.again(exam)["signatures"] == []
 
@@ -169,6 +174,15 @@ def test_a_report_that_fails_holds_up_no_other_and_is_not_logged(client, record,
     client.call("POST", f"/outbox/fhir/{stuck(client, 'fhir')['id']}/retry")
     client.deliver()
     assert record.received == [("18", 1), ("17", 1)]
+
+
+def test_a_sending_that_cannot_be_recorded_is_not_repeated_at_once(client, record, monkeypatch):
+    client.sign(client.screen("17"))
+    monkeypatch.setattr(outbox, "mark_sent", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        client.deliver()
+    client.deliver()
+    assert record.received == [("17", 1)] and queue_of(client, "fhir")["unsent"] == 1
 
 
 def test_an_amendment_takes_the_place_of_a_version_that_waits(client, record):

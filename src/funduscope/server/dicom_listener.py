@@ -5,6 +5,7 @@ import logging
 import socket
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -88,7 +89,8 @@ class DicomListener:
         self._syntaxes = [syntax for syntax in _SYNTAXES if get_decoder(syntax).is_available]
         self._reception: _Reception | None = None
         self._is_open = threading.Event()
-        self._last_rejection = ""
+        self._began = time.monotonic()
+        self._rejections: deque[tuple[str, int]] = deque(maxlen=100)
         self._entity = own_entity()
         self._entity.maximum_associations = _MOST_CAMERAS_AT_ONCE
         self._entity.maximum_pdu_size = 2**20
@@ -140,15 +142,19 @@ class DicomListener:
         # A camera lists first the form in which it has the photo. Another might lose detail, or fail.
         for context in request.presentation_context_definition_list:
             if readable := [syntax for syntax in context.transfer_syntax if syntax in self._syntaxes]:
-                context.transfer_syntax = readable[:1]
+                context.transfer_syntax = [readable[0]]
 
     def _reject(self, association: Association, diagnostic: int, why: str) -> None:
-        rejection = f"The DICOM sender {_title_of(association)!r} at {association.requestor.address} "
-        rejection += f"was turned away: {why}."
-        if rejection != self._last_rejection:
-            _log.warning("%s", rejection)
-        self._last_rejection = rejection
-        self._show(_title_of(association), f"Its photos are turned away: {why}.")
+        """It is told of once an hour, or its retries would push the photos' answers off the screen."""
+        title = _title_of(association)
+        sender, hour = (
+            f"{title!r} at {association.requestor.address}",
+            int((time.monotonic() - self._began) // 3600),
+        )
+        if (sender + why, hour) not in self._rejections:
+            self._rejections.append((sender + why, hour))
+            _log.warning("The DICOM sender %s was turned away: %s.", sender, why)
+            self._show(title, f"Its photos are turned away: {why}.")
         association.acse.send_reject(1, 1, diagnostic)
         association.kill()
 

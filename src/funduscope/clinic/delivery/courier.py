@@ -12,6 +12,7 @@ from funduscope.clinic.store.locks import FileLock
 from funduscope.clinic.store.outbox import Due
 from funduscope.errors import FunduscopeError
 
+_SECONDS_OF_REST = 55
 _log = logging.getLogger(__name__)
 
 
@@ -24,6 +25,7 @@ class Courier:
     def __init__(self, clinic: Clinic, destination: Destination) -> None:
         self.clinic, self.destination = clinic, destination
         self._is_closed = False
+        self._rests_until = 0.0
         self._logged: str | None = None
         with clinic.database.transaction() as db:
             outbox.make_due(db, destination.kind)  # a restart often follows a repair
@@ -34,14 +36,17 @@ class Courier:
         while self._next_due():
             with closing(FileLock(lock, patience=60)) as turn, turn.alone():
                 if due := self._next_due():
+                    # If the try cannot be recorded, as on a full disk, it must not be repeated at once.
+                    self._rests_until = time.monotonic() + _SECONDS_OF_REST
                     self._try(due)
+                    self._rests_until = 0
 
     def close(self) -> None:
         self._is_closed = True
         self.destination.hang_up()
 
     def _next_due(self) -> Due | None:
-        if self._is_closed:
+        if self._is_closed or time.monotonic() < self._rests_until:
             return None
         with self.clinic.database.transaction(write=False) as db:
             return outbox.next_due(db, self.destination.kind, self.destination.address, time.time())
