@@ -162,6 +162,23 @@ def test_a_name_that_was_mistyped_can_be_corrected(client):
     )
 
 
+@pytest.mark.parametrize(("name", "decisions"), [("John", ["routine"]), (None, ["retake", "retake"])])
+def test_correcting_a_name_joins_the_records_that_it_had_split_and_clearing_it_does_not(
+    client, name, decisions
+):
+    client.upload("17_left.jpg", name="Jon")
+    client.upload("17_right.jpg", name="John")
+    client.call("PATCH", "/patients/1", {"name": name})
+    assert [line["decision"] for line in client.listed()] == decisions
+
+
+def test_correcting_a_name_never_joins_two_signed_pasts(client):
+    client.sign(client.screen("17", name="Jon"))
+    client.sign(client.screen("17", name="John"))
+    client.call("PATCH", "/patients/1", {"name": "John"})
+    assert len(client.read("/patients")["patients"]) == 2
+
+
 def test_merging_joins_a_days_exams_and_their_histories(client):
     client.upload("17_left.jpg", name="Jon")
     record(client, client.upload("17_right.jpg", name="John")["exam"], symptoms=True)

@@ -10,7 +10,7 @@ import clinic_helpers
 import numpy as np
 import pydicom
 import pytest
-from clinic_helpers import MadeUpPool, fundus, made_up_clinic
+from clinic_helpers import MadeUpPool, days_ago, fundus, made_up_clinic
 from helpers import dicom, saved
 from made_up import BLURRED, BORDERLINE, HEALTHY, MODERATE, PROLIFERATIVE, seen
 from PIL import Image
@@ -237,6 +237,51 @@ def test_a_photo_after_signing_goes_to_review_and_reopening_makes_one_exam(clien
 def test_healthy_photos_after_a_signed_referral_do_not_clear_the_patient(client):
     client.sign(client.screen("17", left=PROLIFERATIVE))
     assert client.screen("17")["assessment"]["decision"] == "urgent"
+
+
+def test_a_second_exam_of_the_day_follows_the_grade_that_was_signed(client):
+    client.sign(client.screen("17"), left={"grade": 4})
+    assert client.screen("17")["assessment"]["decision"] == "refer"
+
+
+@pytest.mark.parametrize(
+    ("grade", "added", "decision"),
+    [
+        (4, HEALTHY, "urgent"),
+        (2, PROLIFERATIVE, "urgent"),
+        (0, MODERATE, "refer"),
+        (None, HEALTHY, "routine"),
+    ],
+)
+def test_a_graders_referral_outlasts_a_better_photo_and_no_grade_hides_a_worse(
+    client, grade, added, decision
+):
+    exam = client.sign(client.screen("17"), left={"grade": grade})
+    client.act(exam, "reopen", note="Another photo")
+    assert client.upload("17_left.jpg", fundus(added))["exam"]["assessment"]["decision"] == decision
+
+
+def test_a_grade_that_was_amended_does_not_come_back_with_a_new_photo(client):
+    exam = client.sign(client.screen("17"), left={"grade": 4})
+    amend(client, exam, left={"grade": 0})
+    client.act(exam, "reopen", note="Another photo")
+    assert client.upload("17_left.jpg")["exam"]["assessment"]["decision"] == "routine"
+
+
+def test_a_grade_leaves_with_the_photo_that_it_was_given_for(client):
+    exam = client.sign(client.screen("17"), left={"grade": 4})
+    client.act(exam, "reopen", note="A stranger's photo")
+    client.call("PUT", "/photos/1/owner", {"patient": "18"})
+    client.upload("17_left.jpg")
+    assert client.again(exam)["assessment"]["decision"] == "routine"
+
+
+def test_a_photo_signed_under_a_similar_id_refers_nobody_else_in_later_years(client):
+    last_year = client.screen("17A", left=PROLIFERATIVE, date=days_ago(365))
+    exam = client.screen("17")
+    assert exam["assessment"]["decision"] == "urgent"
+    client.sign(last_year)
+    assert not client.again(exam)["to_review"]
 
 
 def test_a_reopened_exam_keeps_its_place_until_it_is_signed_again(client):

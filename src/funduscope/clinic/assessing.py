@@ -9,7 +9,6 @@ from sqlite3 import Connection
 from funduscope.clinic.store import exams, patients, photos, readings, referrals
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.store.patients import StoredPatient
-from funduscope.clinic.store.readings import StoredReading
 from funduscope.clinic.wording import word_assessment
 from funduscope.domain.assessment import Assessment
 from funduscope.domain.exam import Exam
@@ -17,11 +16,11 @@ from funduscope.domain.flags import Flag
 from funduscope.domain.history import History
 from funduscope.domain.patient import Patient, Person
 from funduscope.domain.photo import FiledPhoto
-from funduscope.domain.scales import Eye
-from funduscope.domain.statements import EyeReading, Reading
+from funduscope.domain.statements import Reading
 from funduscope.referral.assess import assess
 from funduscope.referral.earlier import review_flags
 from funduscope.referral.policy import Policy
+from funduscope.referral.reopened import reading_that_holds
 from funduscope.screening.exams import into_exams
 
 
@@ -36,8 +35,8 @@ def exam_of(db: Connection, stored: StoredExam) -> Exam:
         photos=tuple(one.replace(filing=one.filing.replace(patient=patient and patient.id)) for one in own),
         history=stored.history,
         closed=stored.state != "open",
-        readings=signed_readings(db, stored.id, {one.id: one.eye for one in own if one.id}),
-        earlier=exams.earlier(db, record.number, stored.date) if record else (),
+        readings=(signed_reading(db, stored.id, own),) if stored.versions else (),
+        earlier=exams.earlier(db, record.number, stored.date, stored.id) if record else (),
     )
     exam = _beside_other_exams(db, stored, exam)
     if record and _may_have_a_past_elsewhere(db, record, exam):
@@ -45,19 +44,10 @@ def exam_of(db: Connection, stored: StoredExam) -> Exam:
     return exam
 
 
-def signed_readings(db: Connection, exam_id: int, now: dict[int, Eye | None]) -> tuple[Reading, ...]:
-    """`now` is each photo's eye. What was said of an eye lapses if its photos have changed since."""
-    return tuple(
-        _as_far_as_it_holds(one, now) for one in readings.of_exam(db, exam_id) if one.kind == "signed"
-    )
-
-
-def _as_far_as_it_holds(read: StoredReading, now: dict[int, Eye | None]) -> Reading:
-    changed = {eye or "unknown" for _, eye in read.photos.items() ^ now.items()}
-    outcome = (
-        None if changed and read.reading.outcome not in ("refer", "refer_today") else read.reading.outcome
-    )
-    return read.reading.replace(**dict.fromkeys(changed, EyeReading()), outcome=outcome)
+def signed_reading(db: Connection, exam_id: int, its_photos: Sequence[FiledPhoto]) -> Reading:
+    """What graders have signed, as far as it holds for the photos that the exam has now."""
+    signed = [(one.reading, one.photos) for one in readings.of_exam(db, exam_id) if one.kind == "signed"]
+    return reading_that_holds(signed, its_photos)
 
 
 def filed_under(photo: FiledPhoto, patient: Patient | None, date: datetime.date) -> FiledPhoto:

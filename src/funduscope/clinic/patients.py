@@ -56,6 +56,23 @@ def edit(clinic: Clinic, number: int, change: PatientChange, who: str) -> None:
             patient = patient.replace(language=_language(clinic, change.language))
         _save(db, clinic, record, patient, entered)
         audit.note(db, who, "edit patient", detail=f"patient {number}: {', '.join(sorted(sent))}")
+        for other in patients.with_id(db, patient.id):
+            corrected = patients.get(db, number)
+            if _was_apart_by_a_slip(db, record, corrected, other):
+                _merge(db, clinic, other, corrected, who)
+
+
+def _was_apart_by_a_slip(
+    db: Connection, before: StoredPatient, corrected: StoredPatient, other: StoredPatient
+) -> bool:
+    """As with Jon and John under one id, once either is corrected. Two signed pasts need a grader's merge."""
+    person = corrected.patient.person
+    differed = before.patient.person.differences(other.patient.person)
+    agrees_now = not person.differences(other.patient.person) and all(
+        getattr(person, one) for one in differed
+    )
+    signed = [any(exam.versions for exam in exams.of_patient(db, one.number)) for one in (corrected, other)]
+    return other.number != corrected.number and bool(differed) and agrees_now and not all(signed)
 
 
 def merge(clinic: Clinic, number: int, request: Merge, who: str) -> None:
@@ -67,18 +84,22 @@ def merge(clinic: Clinic, number: int, request: Merge, who: str) -> None:
         if (differences := source.patient.person.differences(target.patient.person)) and not request.confirm:
             differing = " and ".join(DETAILS[one] for one in differences)
             raise StoreError(f"The records differ in {differing}. Confirm that they are one person.")
-        both = [exam.id for one in (source, target) for exam in exams.of_patient(db, one.number)]
-        with reassessing(db, clinic.policy, *both):
-            patients.hand_over(db, source.number, target.number)
-            person = Person.described_by([target.patient.person, source.patient.person])
-            language = target.patient.language or source.patient.language
-            patient = target.patient.replace(person=person, language=language)
-            entered = person.model_dump(mode="json", exclude_none=True)
-            patients.save(db, StoredPatient(target.number, patient, entered))
-            audit.note(db, who, "merge", detail=f"patient {source.number} into patient {target.number}")
-            for exam in sorted(exams.of_patient(db, target.number), key=lambda exam: not exam.versions):
-                if exam.state != "signed" and exams.find(db, exam.id):
-                    join_those_of_its_day(db, exam, who)
+        _merge(db, clinic, source, target, who)
+
+
+def _merge(db: Connection, clinic: Clinic, source: StoredPatient, target: StoredPatient, who: str) -> None:
+    both = [exam.id for one in (source, target) for exam in exams.of_patient(db, one.number)]
+    with reassessing(db, clinic.policy, *both):
+        patients.hand_over(db, source.number, target.number)
+        person = Person.described_by([target.patient.person, source.patient.person])
+        language = target.patient.language or source.patient.language
+        patient = target.patient.replace(person=person, language=language)
+        entered = person.model_dump(mode="json", exclude_none=True)
+        patients.save(db, StoredPatient(target.number, patient, entered))
+        audit.note(db, who, "merge", detail=f"patient {source.number} into patient {target.number}")
+        for exam in sorted(exams.of_patient(db, target.number), key=lambda exam: not exam.versions):
+            if exam.state != "signed" and exams.find(db, exam.id):
+                join_those_of_its_day(db, exam, who)
 
 
 def _save(

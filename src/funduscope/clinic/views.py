@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from sqlite3 import Connection
 
 from funduscope.clinic import cameras
-from funduscope.clinic.assessing import carried_forward, signed_readings
+from funduscope.clinic.assessing import carried_forward, signed_reading
 from funduscope.clinic.context import Clinic
 from funduscope.clinic.records import (
     BlindReading,
@@ -22,7 +22,6 @@ from funduscope.clinic.store import exams, patients, photos, readings, worklists
 from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.store.worklists import Selection
 from funduscope.clinic.wording import shown_name, why_unassigned, word_history
-from funduscope.domain.statements import Reading
 from funduscope.reports.wording import DECISIONS, flag_sentence
 
 
@@ -30,7 +29,7 @@ def exam_record(db: Connection, exam_id: int) -> ExamRecord:
     exam, assessment = exams.get(db, exam_id), exams.assessment_of(db, exam_id)
     shown = {photo.id: photo for eye in assessment.eyes for photo in eye.photos if photo.id}
     origins, versions = photos.origins(db, exam_id), readings.versions(db, exam_id)
-    eyes = {photo_id: photo.eye for photo_id, photo in shown.items()}
+    filed = [stored.photo for stored in photos.of_exam(db, exam_id)] if versions else []
     return ExamRecord(
         id=exam.id,
         uuid=exam.uuid,
@@ -42,7 +41,7 @@ def exam_record(db: Connection, exam_id: int) -> ExamRecord:
         unassigned=None if exam.patient_number else _unassigned(db, exam_id).get("unassigned"),
         previous=exams.previous(db, exam),
         history=word_history(exam.history),
-        reading=Reading.standing(signed_readings(db, exam_id, eyes)),
+        reading=signed_reading(db, exam_id, filed),
         alerts=list(_alerts(db, exam, versions)),
         assessment=assessment,
         photos=[

@@ -43,7 +43,7 @@ class Exam(Record):
     readings: tuple[Reading, ...] = ()
     """Oldest first."""
     earlier: tuple[EarlierExam, ...] = ()
-    """The patient's other exams. Only those of earlier days count."""
+    """The patient's other exams. Only those of earlier days count, and signed ones of this day."""
     kept_apart: tuple[Findings, ...] = ()
     """Of photos that are filed elsewhere, and may be this patient's."""
     flags: tuple[Flag, ...] = ()

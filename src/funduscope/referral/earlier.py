@@ -46,7 +46,8 @@ def review_flags(exam: Exam, grades: dict[Eye, int | None]) -> Iterator[Flag]:
 
 
 def _latest_first(exam: Exam) -> list[EarlierExam]:
-    before = (other for other in exam.earlier if other.date < exam.date)
+    """Photos that come after signing begin a second exam of that day, which follows the first."""
+    before = (one for one in exam.earlier if one.date < exam.date or (one.date == exam.date and one.signed))
     return sorted(before, key=lambda other: other.date, reverse=True)
 
 

@@ -85,11 +85,13 @@ def previous(db: Connection, exam: StoredExam) -> int | None:
     return row[0] if row else None
 
 
-def earlier(db: Connection, number: int, date: datetime.date) -> tuple[EarlierExam, ...]:
+def earlier(db: Connection, number: int, date: datetime.date, exam_id: int = 0) -> tuple[EarlierExam, ...]:
+    """Those of earlier days, and those of this day that were begun before `exam_id` and are signed."""
     rows = db.execute(
         """SELECT summary, has_outcome FROM exams JOIN assessments ON exam_id = id
-        WHERE patient_id = ? AND date < ? AND listed ORDER BY id DESC""",
-        (number, date.isoformat()),
+        WHERE patient_id = :number AND (date < :date OR (date = :date AND id < :exam AND versions)) AND listed
+        ORDER BY id DESC""",
+        {"number": number, "date": date.isoformat(), "exam": exam_id},
     )
     return tuple(
         documents.load(EarlierExam, summary).replace(has_outcome=has_outcome) for summary, has_outcome in rows

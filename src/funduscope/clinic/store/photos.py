@@ -119,7 +119,8 @@ def of_unknown_frame(db: Connection) -> list[StoredPhoto]:
 def near(db: Connection, exam: StoredExam) -> list[StoredPhoto]:
     """Other exams' photos that may bear on this one: by an id that they share or may share, or as copies.
 
-    The patient's own photos of other days are not among them.
+    The patient's own photos of other days are not among them. Nor is a photo of an earlier day whose name
+    only resembles the patient's id, once it is signed as someone else's.
     """
     return _where(
         db,
@@ -133,6 +134,7 @@ def near(db: Connection, exam: StoredExam) -> list[StoredPhoto]:
             UNION SELECT photo_id FROM candidates
             CROSS JOIN photos ON photos.id = photo_id CROSS JOIN exams ON exams.id = exam_id
             WHERE id_key = (SELECT id_key FROM patients WHERE id = :patient) AND patient_id IS NOT :patient
+            AND (state != 'signed' OR date >= :date)
             UNION SELECT id FROM photos WHERE sha256 IN (SELECT sha256 FROM photos WHERE exam_id = :exam)
         )""",
         exam=exam.id,
