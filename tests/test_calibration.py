@@ -1,5 +1,6 @@
 """Calibration, thresholds, and how far a clinic's photos may move them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,15 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from funduscope.datasets.dataset import Example
+from funduscope.datasets.load import load_dataset
 from funduscope.domain.findings import Quality
 from funduscope.domain.scales import OTHER_FINDINGS
-from funduscope.inference.grader import interpret, sigmoid
+from funduscope.inference.grader import chances_of, interpret, predict, risk_of, sigmoid
 from funduscope.inference.model_file import ModelFile
-from funduscope.training.export.refit import refit, supported_threshold
+from funduscope.training.export.calibration import rows_of
+from funduscope.training.export.held import supported_threshold
+from funduscope.training.export.recalibration import recalibrate
+from funduscope.training.export.refit import refit
 from funduscope.training.export.signs import fit_signs
 
 
@@ -63,6 +68,39 @@ def test_a_clinic_without_proliferative_eyes_does_not_blind_the_model_to_them(sc
     proliferative = clinic([0, 0, 0, 0, 50], sureness=2, seed=1)[0]["grade_logits"]
     before, now = ((risks(card, proliferative) == "urgent").sum() for card in (screener.card, after))
     assert now >= before > 20
+
+
+def answers(card, logits):
+    """For each eye: its zone, the same near the gate's limit, and its grade. Higher is more cautious."""
+    zones, thresholds = ["low", "borderline", "referable", "urgent"], card.thresholds
+    eyes = [chances_of(rows_of(logits, row), card.calibration) for row in range(len(logits["grade_logits"]))]
+    found = [[zones.index(risk_of(eye, thresholds, near)) for eye in eyes] for near in (False, True)]
+    return np.array([*found, [predict(eye, thresholds).grade for eye in eyes]])
+
+
+@pytest.mark.parametrize("counts", [[60, 10, 10, 10, 12], [200, 20, 30, 0, 0]])
+@pytest.mark.parametrize("changes", [{}, {"borderline": None, "refer": 0.17}, {"grade_cuts": None}])
+def test_a_small_clinic_gives_no_eye_anywhere_a_laxer_answer(screener, counts, changes):
+    card = screener.card.replace(thresholds=screener.card.thresholds.replace(**changes))
+    random = np.random.default_rng(0)
+    elsewhere = {
+        "grade_logits": random.normal([2, 0, 0, -1, -2], 3, (300, 5)),
+        "edema_logits": random.normal([4, 0, 0], 2, (300, 3)),
+    }
+    after = refit(card, *clinic(counts))
+    assert after.calibration.slope != card.calibration.slope
+    assert (answers(after, elsewhere) >= answers(card, elsewhere)).all()
+
+
+def test_copies_are_no_evidence_and_what_goes_unused_is_said(drawn_set, screener):
+    dataset = load_dataset(drawn_set)
+    some = dataset.examples[::2]
+    copies = [replace(one, patient=f"copy {one.patient}") for one in some[:5]]
+    held_back = replace(dataset.examples[1], split="test")
+    done = recalibrate(screener.model, replace(dataset, examples=(*some, *copies, held_back)))
+    assert done.before["n"] == 30
+    assert "5 photos are copies of others, and were not used." in done.notes
+    assert any(note.startswith("1 photos are of another split") for note in done.notes)
 
 
 def test_photos_without_edema_labels_keep_the_edemas_calibration(screener):

@@ -47,11 +47,13 @@ def calibrate(
     )
     show_table(("patients", "n", "decision", "before", "after"), list(_shares(done.before, done.after)))
     typer.echo(
-        f"Refusals count as referred. After: on {FOLDS} held-out folds. In brackets: 95% intervals."
+        f"Retakes and refusals count as referred. After: on {FOLDS} held-out folds. "
+        "In brackets: 95% intervals."
         if done.after
         else "Too few patients to measure the change on held-out folds. Evaluate it on other photos first."
     )
-    typer.echo(printable(f"{done.model.card.label}: {output}"))
+    for line in (*done.notes, f"{done.model.card.label}: {output}"):
+        typer.echo(printable(line))
 
 
 def _thresholds(thresholds: "Thresholds") -> dict[str, str]:
@@ -59,9 +61,9 @@ def _thresholds(thresholds: "Thresholds") -> dict[str, str]:
     if thresholds.borderline:
         values |= {f"borderline.{name}": value for name, value in thresholds.borderline}
     shown = {name: f"{value:.3g}" for name, value in values.items()}
-    return shown | (
-        {"grade_cuts": ", ".join(map(str, thresholds.grade_cuts))} if thresholds.grade_cuts else {}
-    )
+    if thresholds.grade_cuts:
+        shown["grade_cuts"] = ", ".join(f"{cut:.3g}" for cut in thresholds.grade_cuts)
+    return shown
 
 
 def _figures(summary: Mapping[str, Any]) -> dict[tuple[str, str], Mapping[str, Any]]:

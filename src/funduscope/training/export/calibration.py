@@ -73,6 +73,14 @@ def fit_calibration(logits: Logits, examples: Sequence[Example]) -> Calibration 
     if min(sick.sum(), (~sick).sum()) < LEAST:
         return None
     grades = fit_scaling(logits["grade_logits"], np.array([example.grade for example in examples]))
-    first = Calibration(**grades.model_dump(), slope=1, intercept=0, edema=_edema_scaling(logits, examples))
+    return with_platt(grades, _edema_scaling(logits, examples), logits, examples)
+
+
+def with_platt(
+    grades: Scaling, edema: Scaling | None, logits: Logits, examples: Sequence[Example]
+) -> Calibration:
+    """Two scalings, and the slope and intercept of `p_referable` that go with them."""
+    first = Calibration(temperature=grades.temperature, bias=grades.bias, slope=1, intercept=0, edema=edema)
+    sick = np.array([bool(example.referable) for example in examples])
     slope, intercept = fit_platt(referable_logit(logits, first, examples[0].scale), sick)
-    return Calibration(**grades.model_dump(), slope=slope, intercept=intercept, edema=first.edema)
+    return first.replace(slope=slope, intercept=intercept)

@@ -12,11 +12,11 @@ from funduscope.inference.card import Borderline, Calibration, Thresholds
 from funduscope.inference.grader import UNCALIBRATED, referable_logit, scaled, sigmoid
 from funduscope.training.export.calibration import LEAST, Logits, fit_calibration
 
-URGENT_SENSITIVITY = 0.9
+_URGENT_SENSITIVITY = 0.9
 _CAUTIOUS = 0.25
 """A threshold for which there are too few photos."""
 LEAST_FOR_CUTS = 100
-_NEAR_LIMIT_SHARE = 0.4
+NEAR_LIMIT_SHARE = 0.4
 """Near the gate's limit, `borderline` begins at this share of the usual chance."""
 
 
@@ -33,6 +33,21 @@ def calibrate(
         borderline: Whether the model gets three zones, or else two.
     """
     calibration = fit_calibration(logits, examples)
+    return calibration, thresholds_for(
+        calibration, logits, examples, sensitivity, cuts=cuts, borderline=borderline
+    )
+
+
+def thresholds_for(
+    calibration: Calibration | None,
+    logits: Logits,
+    examples: Sequence[Example],
+    sensitivity: float,
+    *,
+    cuts: bool,
+    borderline: bool,
+) -> Thresholds:
+    """Those that fit the photos best under a calibration. The other arguments are those of `calibrate`."""
     probabilities = scaled(logits["grade_logits"], calibration)
     grade, grades = np.array([example.grade for example in examples]), probabilities.shape[1]
     not_routine = urgent = _CAUTIOUS
@@ -42,7 +57,7 @@ def calibrate(
             patients["chance"], 1 - sensitivity, weights=patients["weight"], method="inverted_cdf"
         )
     if (grade == grades - 1).sum() >= LEAST:
-        urgent = np.quantile(probabilities[grade == grades - 1, -1], 1 - URGENT_SENSITIVITY, method="lower")
+        urgent = np.quantile(probabilities[grade == grades - 1, -1], 1 - _URGENT_SENSITIVITY, method="lower")
     sets = np.array([example.dataset for example in examples])
     thresholds = Thresholds(
         grade_cuts=_cuts(probabilities @ np.arange(grades), grade, sets, grades) if cuts else None,
@@ -53,7 +68,7 @@ def calibrate(
         if borderline
         else None,
     )
-    return calibration, with_routine_below(thresholds, float(np.clip(not_routine, 0.02, 0.5)))
+    return with_routine_below(thresholds, float(np.clip(not_routine, 0.02, 0.5)))
 
 
 def routine_below(thresholds: Thresholds) -> float:
@@ -61,11 +76,16 @@ def routine_below(thresholds: Thresholds) -> float:
     return thresholds.borderline.start if thresholds.borderline else thresholds.refer
 
 
+def rounded_down(threshold: float) -> float:
+    """To six places, so that the photo that set it still reaches it. At 0 it would catch every photo."""
+    return float(max(np.floor(threshold * 1e6 + 1e-6), 1) / 1e6)
+
+
 def with_routine_below(thresholds: Thresholds, chance: float) -> Thresholds:
-    chance = float(np.floor(chance * 1e6 + 1e-6) / 1e6)
+    chance = rounded_down(chance)
     if not thresholds.borderline:
         return thresholds.model_copy(update={"refer": chance})
-    starts = {"start": chance, "start_near_limit": round(_NEAR_LIMIT_SHARE * chance, 6)}
+    starts = {"start": chance, "start_near_limit": round(NEAR_LIMIT_SHARE * chance, 6)}
     return thresholds.model_copy(update={"borderline": thresholds.borderline.model_copy(update=starts)})
 
 
