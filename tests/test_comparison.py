@@ -183,7 +183,7 @@ def test_copies_of_one_photo_are_paired_by_their_names(tmp_path):
     labels = LABELS[:8].assign(image=[tmp_path / name for name in LABELS["image"][:8]])
     for path in labels["image"]:
         path.write_bytes(b"the same")
-    table = compare([evaluate(labels, predictions=labels), labels[3:]]).table
+    table = compare([evaluate(rows, predictions=rows) for rows in (labels, labels[3:])]).table
     assert table[["n", "left_out", "accuracy"]].to_numpy().tolist() == [[5, 3, 1], [5, 0, 1]]
 
 
@@ -240,3 +240,21 @@ def test_a_frozen_run_that_did_not_record_its_backbones_time_shows_none(tmp_path
     (tmp_path / "history.csv").write_text("epoch,seconds\n1,0.5\n")
     (tmp_path / "run.json").write_text('{"recipe": {"frozen_stages": 5}}')
     assert np.isnan(costs_of(tmp_path)["training_minutes"])
+
+
+def test_a_table_cannot_skip_its_hard_photos_in_a_comparison():
+    first = evaluate(LABELS, predictions=answers(0))
+    comparison = compare({"first": first, "choosy": answers(1)[10:]})
+    assert comparison.table["n"].tolist() == [40, 40]
+    assert any(note.startswith("choosy: 10 photos have no answer") for note in comparison.notes)
+    assert any(note.startswith("Figures on grades rest on the 30 of 40") for note in comparison.notes)
+
+
+def test_a_comparison_says_how_many_photos_each_run_loses():
+    whole, part = (evaluate(rows, predictions=answers(0)) for rows in (LABELS, LABELS[10:]))
+    assert "are left out: 10 of whole." in compare({"whole": whole, "part": part}).markdown()
+
+
+def test_four_patients_prove_nothing_of_qwk_either():
+    worse = LABELS.assign(grade=LABELS["grade"].mask(LABELS.index < 8, 4))
+    assert compare([LABELS, worse], labels=LABELS).table["qwk_p"].iloc[1] == 0.125

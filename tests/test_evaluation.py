@@ -254,3 +254,10 @@ def test_evaluate_reports_what_grade_gives(tmp_path, photo):
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;" in page and page.count("data:image/png") == len(list(out.glob("plots/*.pdf"))) == 5
     assert Image.open(out / "plots/roc.png").info["dpi"] == pytest.approx((300, 300), abs=0.1)
+
+
+@pytest.mark.parametrize(("better", "worse"), [("0", "2-4"), ("2", "3-4")])
+def test_a_patient_whose_worse_eye_has_only_a_range_has_no_grade(labelled, better, worse):
+    labels = labelled([("1_left", ROUTINE, better), ("1_right", REFER, worse)])
+    (patient,) = evaluate(labels, per="patient").predictions.itertuples()
+    assert patient.true_referable == 1 and pd.isna(patient.true_grade)

@@ -150,10 +150,15 @@ def read_answers(
             raise rows[index].error(f"an earlier row gives {photo.name} another answer.")
     strays = [row.get("image") for index, row in enumerate(rows) if index not in places]
     wanted = {photo: by_photo[photo] for photo in photos if photo in by_photo}
-    return Answers(name, wanted, list(_notes(wanted, strays)))
+    return Answers(name, wanted, list(_notes(wanted, photos, strays)))
 
 
-def _notes(answers: Mapping[Path, Answer], strays: Sequence[str]) -> Iterator[str]:
+def _notes(answers: Mapping[Path, Answer], photos: Sequence[Path], strays: Sequence[str]) -> Iterator[str]:
+    if unanswered := [photo.name for photo in photos if photo not in answers]:
+        yield (
+            f"{len(unanswered)} photos have no answer, and count as refusals: {first_few(unanswered)} "
+            "(QWK, accuracy and AUC omit them, which flatters these if they were the hard ones)."
+        )
     if strays:
         yield f"{len(strays)} answers name no photo of the set: {first_few(strays)}"
     for column in ("grade", "p_referable"):

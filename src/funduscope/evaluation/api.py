@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from funduscope.api.screener import Screener
-from funduscope.datasets.dataset import Dataset, Example, first_few
+from funduscope.datasets.dataset import Dataset, Example
 from funduscope.datasets.labels import SPLITS, nearest
 from funduscope.datasets.load import DatasetSource, load_dataset
 from funduscope.datasets.table import normal
@@ -92,8 +92,6 @@ def evaluate(
         answers = read_answers(predictions, labelled.scale, paths, others)
         name, table, compare_grades = answers.name, answered(examples, answers), answers.have_grades
         notes += answers.notes
-        if lacking := [path.name for path in paths if path not in answers.by_photo]:
-            notes.append(f"{len(lacking)} photos have no answer, and count as refusals: {first_few(lacking)}")
     settings = EvaluationSettings(
         per=per,
         by=by,

@@ -60,7 +60,7 @@ def compare(
     comparison = Comparison(
         table=pd.DataFrame(rows).set_index("run"),
         repeats=pd.DataFrame(repeats, columns=list(_repeat_row("", "", {}))).set_index("method"),
-        notes=tuple(_notes(entries, rows, per)),
+        notes=(*_notes(entries, rows, per), *_left_out(entries, tables, paired, per)),
         curves={entry.name: referable_curve(one) for entry, one in zip(entries, paired, strict=True)},
     )
     if output is not None:
@@ -163,14 +163,29 @@ def _over_folds(
             yield _repeat_row(entry.name, "folds", folds)
 
 
+def _left_out(
+    entries: Sequence[Entry], tables: Sequence[pd.DataFrame], paired: Sequence[pd.DataFrame], per: str
+) -> Iterator[str]:
+    """What pairing cost, since the rows that one model lacks are seldom a fair sample."""
+    n = len(paired[0])
+    own = zip(entries, tables, strict=True)
+    if lost := [f"{len(table) - n} of {entry.name}" for entry, table in own if len(table) > n]:
+        yield f"{per.capitalize()}s that only some runs reported on are left out: {', '.join(lost)}."
+    for figures, label, answer in (
+        ("Figures on grades", "true_grade", "model_grade"),
+        ("AUC and AUPRC", "true_referable", "model_p_referable"),
+    ):
+        used = max(len(table.dropna(subset=[label, answer])) for table in paired)
+        if 0 < used < n:
+            yield f"{figures} rest on the {used} of {n} {per}s that have that label and every model's answer."
+
+
 def _notes(entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]], per: str) -> Iterator[str]:
     yield (
         f"n = {rows[0]['n']} {per}s; 95% intervals by resampling patients; differences are paired, from the "
         "first row; p-values are two-sided, and not corrected for their number."
     )
     yield "Sensitivity, specificity and F1 count a retake or a refusal as a referral, and borderline as none."
-    if any(row["left_out"] for row in rows):
-        yield f"{per.capitalize()}s that only some runs reported on are left out."
     if any(entry.evaluation.metrics["per"] != per for entry in entries):
         yield "Not all were evaluated per eye or per patient alike, so photos are compared."
     if len({entry.evaluation.metrics.get("policy") for entry in entries} - {None}) > 1:

@@ -15,7 +15,7 @@ from funduscope.evaluation.answers import AnswerSource, read_answers
 from funduscope.evaluation.api import evaluate
 from funduscope.evaluation.figures import summarise
 from funduscope.evaluation.predictions import answered_like
-from funduscope.evaluation.report import FORMAT, Evaluation
+from funduscope.evaluation.report import FORMAT, Evaluation, counted
 
 Source: TypeAlias = Evaluation | AnswerSource
 
@@ -69,8 +69,9 @@ def _scored(source: AnswerSource, labels: Dataset | None, labelled: Evaluation |
         return evaluate(labels, predictions=source)
     if labelled is None or labelled.photos is None:
         raise UsageError("A table of predictions has no labels; give --labels DATASET, or a run beside it.")
-    answers = read_answers(source, labelled.scale, list(map(Path, labelled.photos["path"])))
-    photos = answered_like(labelled.photos, answers, labelled.scale)
+    given = counted(labelled.photos)
+    answers = read_answers(source, labelled.scale, list(map(Path, given["path"])))
+    photos = answered_like(given, answers, labelled.scale)
     names = grade_names(labelled.scale) if answers.have_grades else ()
-    metrics = {"format": FORMAT, "scale": labelled.scale, "per": "photo", **summarise(photos, names)}
-    return Evaluation(metrics, photos, photos)
+    metrics = {"format": FORMAT, "scale": labelled.scale, "per": "photo", "notes": list(answers.notes)}
+    return Evaluation(metrics | summarise(photos, names), photos, photos)

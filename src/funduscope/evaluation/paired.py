@@ -9,11 +9,12 @@ from scipy.special import bdtr
 from funduscope.domain.scales import GRADE_NAMES
 from funduscope.evaluation.figures import HEADLINE, Estimate, estimate
 from funduscope.evaluation.intervals import percentile_interval
+from funduscope.evaluation.measures import Key
 from funduscope.evaluation.metrics import Array
 
 MEASURES = {"qwk": "QWK", "accuracy": "Accuracy", "referable_auc": "Referable AUC"}
 """The three that short tables show."""
-COLUMNS = ["true_grade", "model_grade", "true_referable", "model_p_referable"]
+_ANSWER_BEHIND = {"referable": "model_p_referable", "decisions": "decision", "zones": "decision"}
 _ENDINGS = ("", "_low", "_high", "_difference", "_difference_low", "_difference_high", "_p")
 
 
@@ -32,10 +33,18 @@ def bootstrap_p(differences: Array) -> float:
     return min(1, 2 * float(rarer + 1) / (len(defined) + 1))
 
 
-def _against(one: Estimate, first: Estimate) -> tuple[float, float, float, float]:
+def _least_p(one: pd.DataFrame, first: pd.DataFrame, key: Key) -> float:
+    """Where k patients get different answers, chance puts all on one side once in 2^(k-1) times."""
+    answer = _ANSWER_BEHIND.get(key[0], "model_grade")
+    mine, theirs = (table[answer].reset_index(drop=True) for table in (one, first))
+    differs = ((mine != theirs) & mine.notna() & theirs.notna()).to_numpy(bool)
+    return min(1, 2 * 0.5 ** int(first["group"][differs].nunique()))
+
+
+def _against(one: Estimate, first: Estimate, least_p: float) -> tuple[float, float, float, float]:
     """The difference, its interval and its p-value."""
     differences = one.resampled - first.resampled
-    p = bootstrap_p(differences)
+    p = float(np.maximum(bootstrap_p(differences), least_p))
     if one.whole.hits is not None and first.whole.hits is not None:
         # Resampling is too sure of a handful of disagreements, and the exact test of two eyes of one patient.
         p = float(np.maximum(p, mcnemar(one.whole.hits, first.whole.hits)))
@@ -59,7 +68,8 @@ def paired_figures(
         for name, key in HEADLINE.items():
             values: Sequence[float] = [np.nan] * len(_ENDINGS)
             if key in own:
-                values = own[key].value, *own[key].interval, *_against(joint[key], together[0][key])
+                difference = _against(joint[key], together[0][key], _least_p(table, tables[0], key))
+                values = own[key].value, *own[key].interval, *difference
             row |= {name + ending: value for ending, value in zip(_ENDINGS, values, strict=True)}
         rows.append(row)
     return rows

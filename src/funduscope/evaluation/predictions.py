@@ -61,16 +61,13 @@ def answered(examples: Sequence[Example], answers: Answers) -> pd.DataFrame:
 
 
 def answered_like(photos: pd.DataFrame, answers: Answers, scale: Scale) -> pd.DataFrame:
-    """Those of an evaluation's photos that another tool answered, with the same labels."""
-    filing = Filing(date=datetime.date.today())
-    return _table(
-        (
-            row | answer.columns() | {"photo": FiledPhoto(findings=answer.findings(scale), filing=filing)}
-            for row in photos.filter(regex="^(path|sha256|group|true_.*)$").to_dict("records")
-            if (answer := answers.by_photo.get(Path(row["path"])))
-        ),
-        scale,
-    )
+    """The same for an evaluation's photos, with its labels."""
+    filing, rows = Filing(date=datetime.date.today()), []
+    for row in photos.filter(regex="^(path|sha256|group|true_.*)$").to_dict("records"):
+        answer = answers.by_photo.get(Path(row["path"]), Answer())
+        photo = FiledPhoto(findings=answer.findings(scale), filing=filing)
+        rows.append(row | answer.columns() | {"photo": photo})
+    return _table(rows, scale)
 
 
 def _digest(path: Path) -> str | None:

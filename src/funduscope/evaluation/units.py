@@ -123,7 +123,7 @@ def _worst(photos: Sequence[FiledPhoto], table: Sequence[dict[str, Any]]) -> dic
     for name in _LABELS:
         if unit.get(name) == 0 and any(np.isnan(row[name]) for row in rows):  # the unlabelled one may have it
             unit[name] = np.nan
-    if np.isnan(unit["true_referable"]):
+    if np.isnan(unit["true_referable"]) or _is_worst_without_a_grade(rows):
         unit["true_grade"] = np.nan
     for name in unit:
         if name.startswith("column_") and len({str(row[name]) for row in rows}) > 1:
@@ -132,6 +132,15 @@ def _worst(photos: Sequence[FiledPhoto], table: Sequence[dict[str, Any]]) -> dic
         "path": "; ".join(row["path"] for row in rows),
         "sha256": min((row["sha256"] for row in rows if pd.notna(row["sha256"])), default=None),
     }
+
+
+def _is_worst_without_a_grade(rows: Sequence[dict[str, Any]]) -> bool:
+    """Beside an eye of `2-4`, the other eye's grade 0 is not the patient's."""
+    graded = [row for row in rows if not np.isnan(row["true_grade"])]
+    return any(
+        _highest(rows, name) == 1 and not any(row[name] == 1 for row in graded)
+        for name in ("true_referable", "true_severe", "true_urgent")
+    )
 
 
 def _highest(rows: Sequence[dict[str, Any]], name: str) -> float:
