@@ -17,9 +17,9 @@ from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.inference.grader import chances_of, interpret, predict, risk_of, sigmoid
 from funduscope.inference.model_file import ModelFile
 from funduscope.training.export.calibration import rows_of
-from funduscope.training.export.held import supported_threshold
 from funduscope.training.export.recalibration import recalibrate
 from funduscope.training.export.refit import refit
+from funduscope.training.export.relaxing import supported_threshold
 from funduscope.training.export.signs import fit_signs
 
 

@@ -13,7 +13,7 @@ from funduscope.datasets.dataset import Example
 from funduscope.errors import DatasetError
 from funduscope.inference.card import Calibration, Card
 from funduscope.training.export.calibration import LEAST, Logits, fit_calibration, with_platt
-from funduscope.training.export.held import ON_P_REFERABLE, Levels, held_thresholds, scores_of
+from funduscope.training.export.relaxing import ON_P_REFERABLE, Levels, held_thresholds, scores_of
 from funduscope.training.export.thresholds import LEAST_FOR_CUTS, thresholds_for
 
 _ROUNDING = 5e-6
