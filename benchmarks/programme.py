@@ -1,15 +1,13 @@
 """The follow-up lists and the quality report among 100,000 exams: python benchmarks/programme.py"""
 
-import re
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx2
-from common import FUNDUSCOPE, table
-from server import EXAMS, fill, seconds_for, spread, upload
+from common import table
+from server import EXAMS, fill, seconds_for, serving, spread, upload
 
 from funduscope.clinic.store.database import Database
 from funduscope.inference.model_file import BUNDLED
@@ -63,23 +61,13 @@ def timings(client: httpx2.Client) -> Iterator[list[str]]:
 
 
 def main(data: Path) -> None:
-    command = [*FUNDUSCOPE, "serve", "--port", "0", "--workers", "1", "--data", data]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            client = httpx2.Client(
-                base_url=re.search(r"http://\S+", server.stderr.readline())[0] + "api",
-                timeout=120,
-                trust_env=False,
-                event_hooks={"response": [httpx2.Response.raise_for_status]},
-            )
-            upload(client, BUNDLED / "demo.jpg", patient="17", eye="left")
-            fill(data, like=1)
-            with closing(Database(data)) as database, database.transaction() as db:
-                for statement in _A_PROGRAMME.split(";"):
-                    db.execute(statement)
-            table([f"Among {EXAMS:,} exams", "Median (range)"], timings(client))
-        finally:
-            server.terminate()
+    with serving("--workers", "1", "--data", data) as client:
+        upload(client, BUNDLED / "demo.jpg", patient="17", eye="left")
+        fill(data, like=1)
+        with closing(Database(data)) as database, database.transaction() as db:
+            for statement in _A_PROGRAMME.split(";"):
+                db.execute(statement)
+        table([f"Among {EXAMS:,} exams", "Median (range)"], timings(client))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -65,6 +65,21 @@ def fill(data: Path, like: int, count: int = EXAMS) -> int:
                 (exam_id, like),
             )
     return regular
+
+
+@contextmanager
+def serving(*options: str | Path) -> Iterator[httpx2.Client]:
+    command = [*FUNDUSCOPE, "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield httpx2.Client(
+                base_url=re.search(r"http://\S+", server.stderr.readline())[0] + "api",
+                timeout=120,
+                trust_env=False,
+                event_hooks={"response": [httpx2.Response.raise_for_status]},
+            )
+        finally:
+            server.terminate()
 
 
 def upload(client: httpx2.Client, path: Path, **fields: str) -> None:
@@ -129,21 +144,11 @@ def main(photos: Path, scratch: Path) -> None:
     originals = [file.read_bytes() for file in sorted(photos.glob("*.jp*g"))]
     paths = distinct_copies(originals, 2 * REVIEWED + 20 + UPLOADS, scratch / "photos")
     batch_seconds = timed([*FUNDUSCOPE, "grade", *paths[-UPLOADS:], "-o", scratch / "out.csv"])
-    command = [*FUNDUSCOPE, "serve", "--port", "0", "--second-look", "1", "--data", scratch / "data"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            client = httpx2.Client(
-                base_url=re.search(r"http://\S+", server.stderr.readline())[0] + "api",
-                timeout=120,
-                trust_env=False,
-                event_hooks={"response": [httpx2.Response.raise_for_status]},
-            )
-            rows = list(review(client, paths[: 2 * REVIEWED]))
-            rows += uploads(client, paths[2 * REVIEWED :], batch_seconds)
-            rows += lists(client, fill(scratch / "data", like=1))
-            table(["Work", "Median (range)"], rows)
-        finally:
-            server.terminate()
+    with serving("--second-look", "1", "--data", scratch / "data") as client:
+        rows = list(review(client, paths[: 2 * REVIEWED]))
+        rows += uploads(client, paths[2 * REVIEWED :], batch_seconds)
+        rows += lists(client, fill(scratch / "data", like=1))
+        table(["Work", "Median (range)"], rows)
 
 
 if __name__ == "__main__":

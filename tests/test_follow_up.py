@@ -85,6 +85,8 @@ def test_a_struck_out_outcome_opens_the_referral_again_and_stays_in_view(client,
     assert on(client, "overdue") == ["17"]
     assert referral["steps"][0]["struck_out_by"] and referral["progress"] == "Not sent yet."
     assert client.audit().count("strike out") == 1
+    (exported,) = csv.DictReader(io.StringIO(client.read("/export/referrals.csv").decode()))
+    assert (exported["outcome"], exported["struck_out_by"]) == ("discharged", "local user")
 
 
 def test_a_step_sent_twice_counts_once_and_a_second_outcome_is_refused(client, overdue):
@@ -187,6 +189,11 @@ def test_an_exam_that_was_only_begun_meets_no_recall(client):
     client.screen("17", date=days_ago(400))
     client.call("POST", "/patients/1/exam")
     assert on(client, "recall") == ["17"]
+
+
+def test_a_patient_at_the_camera_is_not_due_again(client):
+    client.upload("17_left.jpg")
+    assert not lists_with_anyone(client)
 
 
 def test_the_eye_doctors_day_stands_beside_an_exam_from_before_the_outcome(client, overdue):

@@ -16,6 +16,7 @@ Export: TypeAlias = Literal[
     "photos.csv",
     "signatures.csv",
     "readings.csv",
+    "referrals.csv",
     "audit.csv",
     "labels.zip",
     "blind-labels.zip",

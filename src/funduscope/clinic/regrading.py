@@ -194,4 +194,4 @@ def _exams_in(regraded: Sequence[_Regraded]) -> int:
 
 def _notes(regraded: Sequence[_Regraded]) -> Iterator[str]:
     if familiar := sum(photo.is_familiar for photo in regraded):
-        yield f"Left out of the figures, since a model was trained or calibrated on them: {familiar} photos."
+        yield f"Photos left out of the figures, since a model was trained or calibrated on them: {familiar}."

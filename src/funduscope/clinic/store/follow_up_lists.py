@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from funduscope.clinic.requests import FollowUpShow
 from funduscope.clinic.store.marks import MARKS
-from funduscope.clinic.store.referrals import LAST_STEP, STANDING
+from funduscope.clinic.store.referrals import IS_FINISHED, LAST_STEP, STANDING
 from funduscope.clinic.store.worklists import Selection, narrowing
 
 IS_ALIVE = f"patient_id NOT IN (SELECT patient_id FROM ({MARKS}) WHERE mark = 'deceased')"
@@ -22,7 +22,7 @@ _OUTCOME = f"(SELECT {{field}} FROM referral_steps WHERE id = ({LAST_STEP}))"
 _NEXT_SCREENING = f"""SELECT id, patient_id, urgency, decision,
         min(iif(referred, {_OUTCOME.format(field="recall")}, due)) AS due
     FROM ({STANDING}) AS exams
-    WHERE (has_outcome OR NOT referred) AND NOT EXISTS (
+    WHERE (has_outcome OR NOT referred) AND {IS_FINISHED} AND NOT EXISTS (
         SELECT 1 FROM exams AS later WHERE patient_id = exams.patient_id AND date > exams.date AND +listed
         AND (NOT exams.referred OR date >= {_OUTCOME.format(field="date")})
     ) GROUP BY patient_id"""
@@ -69,6 +69,6 @@ def page(
 
 
 def next_screening(db: Connection, number: int) -> datetime.date | None:
-    """None while the patient's last exam is a referral with no outcome, or if they have had no exam."""
+    """None while the patient's last exam is under way or a referral with no outcome, or if there is none."""
     row = db.execute(f"SELECT due FROM ({_NEXT_SCREENING}) WHERE patient_id = ?", (number,)).fetchone()
     return datetime.date.fromisoformat(row[0]) if row else None

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Any, TypeAlias
 
 from funduscope.clinic.store.follow_up_lists import IS_ALIVE
-from funduscope.clinic.store.referrals import STANDING
+from funduscope.clinic.store.referrals import IS_FINISHED, STANDING
 from funduscope.domain.follow_up import AFTER_CONSULTATION
 from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE
 
@@ -23,9 +23,7 @@ _SIGNATURE = """(SELECT {field} FROM signatures INDEXED BY signatures_in_brief
     WHERE exam_id = exams.id AND version = {version})"""
 _SIGNER = f"iif(versions, {_SIGNATURE.format(field='grader', version='versions')}, NULL)"
 _FIRST_SIGNED = f"date({_SIGNATURE.format(field='time', version=1)}, 'localtime')"
-_OF_THE_PERIOD = (
-    f"({STANDING}) AS exams WHERE date BETWEEN :first AND :last AND (state != 'open' OR versions)"
-)
+_OF_THE_PERIOD = f"({STANDING}) AS exams WHERE date BETWEEN :first AND :last AND {IS_FINISHED}"
 _LAST_READING = "(SELECT max(id) FROM readings WHERE kind = '{kind}' AND exam_id = exams.id)"
 
 EXAMS = f"""SELECT {_ORIGIN}, {_SIGNER} AS grader, patient_id AS patient, ungradable, referred,

@@ -23,6 +23,7 @@ STANDING = f"""SELECT id, patient_id, date, state, urgency, has_outcome, ungrada
     coalesce(min(due, {_SIGNED_DUE}), {_SIGNED_DUE}, due, date) AS due
     FROM exams WHERE +listed AND +patient_id IS NOT NULL"""
 """Patients' exams, signed or not. A signed referral stands while its exam is reopened."""
+IS_FINISHED = "(state != 'open' OR versions)"
 LAST_STEP = """SELECT id FROM referral_steps WHERE exam_id = exams.id AND struck_out_by IS NULL
     AND (step = 'outcome' OR NOT has_outcome) ORDER BY id DESC LIMIT 1"""
 """Of the row `exams`: its outcome if it has one, or else the step that was recorded last."""

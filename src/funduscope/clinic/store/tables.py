@@ -36,6 +36,9 @@ TABLES = {
         SELECT exam_id AS exam, kind, grader, time, eye, grade, edema,
             model_grade, model_edema, model_decision
         FROM readings JOIN eye_grades ON reading_id = id ORDER BY id, eye""",
+    "referrals.csv": """
+        SELECT exam_id AS exam, step, date, outcome, recall, note, who, time, struck_out_by
+        FROM referral_steps ORDER BY id""",
     "audit.csv": "SELECT id, time, who, action, exam_id AS exam, detail FROM audit ORDER BY 1",
 }
 
