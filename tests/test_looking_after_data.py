@@ -194,6 +194,17 @@ def test_a_backup_names_a_photo_whose_bytes_have_changed(data):
         invoke("backup", data.parent / "new", "--data", data)
 
 
+def test_a_backup_names_an_exam_whose_signed_report_has_lost_its_end(tmp_path):
+    with made_up_clinic(tmp_path / "clinic") as client:
+        client.sign(client.screen("17"))
+    with closing(sqlite3.connect(tmp_path / "clinic" / FILE)) as db, db:
+        db.execute(
+            "REPLACE INTO reports SELECT exam_id, version, language, substr(content, 1, 99) FROM reports"
+        )
+    with pytest.raises(FunduscopeError, match="damaged: exams 1 "):
+        invoke("backup", tmp_path / "new", "--data", tmp_path / "clinic")
+
+
 @pytest.mark.parametrize("command", [("backup", "drive/new"), ("export", "-o", "drive"), ("erase", "ANN")])
 def test_a_full_disk_gives_one_sentence_and_leaves_no_part(data, command, monkeypatch):
     monkeypatch.chdir(data.parent)

@@ -114,6 +114,16 @@ def test_nothing_is_migrated_under_an_older_server(released):
             Database(released / "data")
 
 
+def test_a_broken_document_is_called_damage_and_a_backup_can_replace_it(released):
+    data = released / "data"
+    with closing(sqlite3.connect(data / FILE)) as db, db:
+        db.execute("UPDATE assessments SET content = substr(content, 1, 99)")
+    with pytest.raises(StorageError, match="it is damaged"):
+        Database(data)
+    invoke("restore", released / "backup", "--data", data)
+    assert_whole(data, released)
+
+
 def test_a_newer_database_is_refused(tmp_path):
     Database(tmp_path).close()
     with closing(sqlite3.connect(tmp_path / FILE)) as db:

@@ -42,11 +42,12 @@ def backup(file: Backup, data: options.Data = options.DATA) -> None:
     from funduscope.clinic.store.backups import back_up
 
     with _as_this_user() as who, _opened(data) as database:
-        damaged = back_up(database, file, who)
-    if damaged:
+        damage = back_up(database, file, who)
+    found = {"photos": damage.photos, "exams": damage.exams}
+    if damaged := [f"{kind} {', '.join(map(str, ids))}" for kind, ids in found.items() if ids]:
         raise UsageError(
-            f"The backup {file} was made, but the database is damaged: photos {', '.join(map(str, damaged))} "
-            "are not as they came. Keep your older backups."
+            f"The backup {file} was made, but the database is damaged: {' and '.join(damaged)} are not as "
+            "they were stored. Keep your older backups."
         )
     typer.echo(f"Saved to {file}")
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from funduscope.clinic.store import accounts, audit, carry_over, migrations, photos
+from funduscope.clinic.store import accounts, audit, carry_over, exams, migrations, photos
 from funduscope.clinic.store.database import (
     FILE,
     IN_USE,
@@ -27,6 +27,14 @@ _PAGES_A_STEP = 4096
 
 
 @dataclass(frozen=True)
+class Damage:
+    """By their ids."""
+
+    photos: list[int]
+    exams: list[int]
+
+
+@dataclass(frozen=True)
 class Restored:
     saved: Path | None
     """Where the database that was there has gone."""
@@ -34,10 +42,10 @@ class Restored:
     erased_again: int
 
 
-def back_up(database: Database, target: Path, who: str) -> list[int]:
+def back_up(database: Database, target: Path, who: str) -> Damage:
     """A whole copy of one moment, checked before it gets its name. The server may go on running.
 
-    Returns the ids of photos whose bytes are damaged, which SQLite's own check cannot see.
+    Returns any damage inside photos and documents, which SQLite's own check cannot see.
     """
     if target.exists():
         raise StoreError(f"{target} exists; name another file.")
@@ -52,7 +60,7 @@ def back_up(database: Database, target: Path, who: str) -> list[int]:
                 "that keeps the damaged file beside it."
             )
         with explaining(target), closing(connect(scratch)) as copy:
-            return photos.damaged(copy)
+            return Damage(photos.damaged(copy), exams.damaged(copy))
 
 
 def restore(folder: Path, source: Path, who: str) -> Restored:

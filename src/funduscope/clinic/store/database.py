@@ -1,5 +1,6 @@
 """The review database: one SQLite file that holds everything, photos included."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -47,10 +48,12 @@ class StorageError(OSError):
 
 @contextmanager
 def explaining(file: Path) -> Iterator[None]:
-    """Turn SQLite's errors about the disk or the file into one sentence."""
+    """Turn SQLite's errors about the disk or the file into one sentence. A broken document is damage too."""
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, json.JSONDecodeError) as error:
+        if isinstance(error, json.JSONDecodeError) or str(error) == "malformed JSON":
+            raise StorageError(file, sqlite3.SQLITE_CORRUPT) from error
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code not in _TROUBLES:
             raise

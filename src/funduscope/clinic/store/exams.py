@@ -201,3 +201,20 @@ def save_assessment(
 def save_summary(db: Connection, exam_id: int, summary: EarlierExam) -> None:
     """What the patient's later exams see of this one."""
     db.execute("UPDATE assessments SET summary = ? WHERE exam_id = ?", (documents.dump(summary), exam_id))
+
+
+def damaged(db: Connection) -> list[int]:
+    """The ids of those with a stored document, such as a signed report, that is no longer JSON."""
+    documents_in = {
+        "photos": ("content",),
+        "assessments": ("history", "summary", "worded"),
+        "readings": ("content",),
+        "signatures": ("worded", "assessment"),
+        "reports": ("content",),
+    }
+    queries = (
+        f"SELECT exam_id FROM {table} WHERE {column} IS NOT NULL AND NOT json_valid({column})"
+        for table, columns in documents_in.items()
+        for column in columns
+    )
+    return [exam_id for (exam_id,) in db.execute(f"{' UNION '.join(queries)} ORDER BY 1")]

@@ -154,7 +154,7 @@ def damaged(db: Connection) -> list[int]:
     """The ids of those whose bytes no longer give their hash. An unreadable file is hashed otherwise."""
     rows = db.execute(
         f"""SELECT id, sha256, originals.content FROM photos JOIN originals ON photo_id = id
-        WHERE {IS_READABLE}"""
+        WHERE iif(json_valid(photos.content), {IS_READABLE}, 0)"""
     )
     return [photo_id for photo_id, sha256, content in rows if hashlib.sha256(content).hexdigest() != sha256]
 
