@@ -21,7 +21,7 @@ def reading_that_holds(signed: Iterable[tuple[Reading, PhotoEyes]], photos: Sequ
         signed: Each reading with the photos that its grader saw, the oldest first.
         photos: The exam's photos now.
     """
-    now = {photo.id: photo.eye for photo in photos if photo.id}
+    now: PhotoEyes = {photo.id: photo.eye for photo in photos if photo.id}
     referring = {photo.id for photo in photos if photo_ground(photo.findings).decision in REFERRALS}
     standing, before = Reading(), now
     for reading, seen in signed:
