@@ -108,7 +108,7 @@ export function createWorklist(onChoose) {
   const node = el(
     "aside.worklist",
     { "aria-label": "Exams" },
-    el("div.filters", {}, which, search, total),
+    el("div.list-filters", {}, which, search, total),
     el("div.lines", {}, list, more),
   );
   return {
