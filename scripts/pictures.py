@@ -96,7 +96,7 @@ def bulk_upload(on: Photographer, photos: list[Path]) -> None:
     on.page.get_by_label("Choose files").set_input_files(photos)
     on.see("Not assigned: 1 photo")
     on.see(f"{len(photos)} of {len(photos)} files stored")
-    on.shoot("bulk.jpg", (1366, 860))
+    on.shoot("bulk.jpg", (1366, 900))
     on.press("Finish these exams")
     on.see("Finished")
 
@@ -146,7 +146,7 @@ def record_and_report(on: Photographer) -> None:
     report = on.page.get_by_role("link", name="Report", exact=True).evaluate("(link) => link.href")
     on.press("1017", "link")
     on.see("Language of letters")
-    on.shoot("patient.jpg", (1366, 560))
+    on.shoot("patient.jpg", (1366, 620))
     on.page.goto(f"{report}&letter=doctor")
     on.shoot("report.jpg", (900, 700), whole=True)
 
