@@ -14,6 +14,7 @@ const EXPORTS = [
   { file: "photos.csv", holds: "Every photo, with the model's answer" },
   { file: "signatures.csv", holds: "Every signed version" },
   { file: "readings.csv", holds: "Every grader's reading, blind or signed" },
+  { file: "referrals.csv", holds: "Every step and outcome of a referral" },
   { file: "audit.csv", holds: "Who did what, and when" },
 ];
 
