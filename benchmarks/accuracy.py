@@ -115,6 +115,10 @@ def other_findings(photos: pd.DataFrame, names: list[str]) -> Iterator[list[str]
     named = photos[[f"model_{name}" for name in names]].eq(1).any(axis=1)
     diseased = odir[odir[[f"true_{name}" for name in names]].eq(1).any(axis=1)]
     yield ["Any of them", among(named[diseased.index]), among(named[normal.index])]
+    for name, title in (SETS | {"mexico": "Mexico"}).items():
+        if name != "odir":
+            healthy = (photos["dataset"] == name) & (photos["true_grade"] == 0)
+            yield [f"Any, in {title}'s photos of grade 0", "", among(named[healthy])]
 
 
 def other_sets(photos: pd.DataFrame, screener: Screener, data: Path) -> Iterator[list[object]]:

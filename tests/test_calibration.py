@@ -146,6 +146,16 @@ def test_signs_that_the_photos_do_not_support_are_left_out(signs_and_normal_eyes
     assert set(OTHER_FINDINGS) - signs_and_normal_eyes[0].keys() == {"drusen", "myopia"}
 
 
+def test_a_camera_without_labels_keeps_a_sign_from_flagging_its_healthy_eyes():
+    random, glaucoma = np.random.default_rng(0), np.arange(500) < 50
+    labelled = [Example(Path("a"), "labelled", 0, other={"glaucoma": bool(one)}) for one in glaucoma]
+    logits = random.normal(-4, 1, (600, 8))
+    logits[:50, 0] += 8
+    logits[500:, 0] += 4
+    sign = fit_signs(logits, labelled + [Example(Path("b"), "other camera", 0)] * 100)["glaucoma"]
+    assert (sigmoid(sign.slope * logits[500:, 0] + sign.intercept) >= sign.threshold).mean() <= 0.1
+
+
 def test_all_signs_together_flag_at_most_a_tenth_of_normal_eyes(signs_and_normal_eyes):
     signs, normal = signs_and_normal_eyes
     flags = [

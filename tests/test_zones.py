@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from funduscope.domain.findings import Quality
 from funduscope.errors import ModelError
-from funduscope.inference.card import Borderline, Thresholds
+from funduscope.inference.card import Borderline, Sign, Thresholds
 from funduscope.inference.grader import Chances, chances_of, interpret, predict, risk_of
 
 TWO = Thresholds(grade_cuts=(0.5, 1.1, 2.2, 3.3), refer=0.15, urgent=0.05, clear=0.8)
@@ -86,6 +86,14 @@ def test_other_findings_never_touch_the_grade(screener, logits):
     without, with_all = (interpret(outputs(logits, other), GRADED, screener.card) for other in (-20, 20))
     assert (without.other, set(with_all.other)) == ((), set(screener.card.other_findings))
     assert (without.prediction, without.risk) == (with_all.prediction, with_all.risk)
+
+
+def test_faint_signs_of_laser_count_only_where_they_cause_the_referral(screener):
+    card = screener.card.replace(other_findings={"laser": Sign(slope=1, intercept=0, threshold=0.1)})
+    healthy, diseased = [9, 0, 0, 0, 0, 9, 0, 0], [0, 0, 9, 0, 0, 9, 0, 0]
+    assert interpret(outputs(healthy, -1), GRADED, card).other == ("laser",)
+    assert interpret(outputs(diseased, -1), GRADED, card).other == ()
+    assert interpret(outputs(diseased, 1), GRADED, card).other == ("laser",)
 
 
 def test_a_model_without_other_findings_does_not_assess_them(screener):

@@ -138,15 +138,19 @@ def predict(chances: Chances, thresholds: Thresholds) -> Prediction:
     )
 
 
-def other_findings(outputs: Outputs, card: Card) -> tuple[OtherFinding, ...] | None:
-    """Those whose calibrated chance reaches its threshold. None if the card supports none."""
+def other_findings(outputs: Outputs, card: Card, referred: bool) -> tuple[OtherFinding, ...] | None:
+    """Those whose calibrated chance reaches its threshold. None if the card supports none.
+
+    Retinopathy's lesions can pass for other signs, laser scars above all. So in an eye that is `referred`
+    anyway, a sign must also be likelier than not.
+    """
     if not card.other_findings:
         return None
     logits = dict(zip(OTHER_FINDINGS, outputs["other_logits"].tolist(), strict=True))
     return tuple(
         name
         for name, sign in card.other_findings.items()
-        if sigmoid(sign.slope * logits[name] + sign.intercept) >= sign.threshold
+        if sigmoid(sign.slope * logits[name] + sign.intercept) >= max(sign.threshold, 0.5 if referred else 0)
     )
 
 
@@ -158,12 +162,14 @@ def interpret(outputs: Outputs, quality: Quality, card: Card, frame: int = 0) ->
         risk = risk_of(chances, thresholds, quality.near_limit)
     elif quality.status == "ungradable" and chances.referable >= thresholds.clear:
         risk = "urgent" if _may_be_proliferative(chances, thresholds) else "referable"
+    referred = risk in ("referable", "urgent")
+    other = other_findings(outputs, card, referred) if quality.status == "graded" else None
     return Findings(
         model=card.label,
         quality=quality,
         prediction=predict(chances, thresholds),
         risk=risk,
-        other=other_findings(outputs, card) if quality.status == "graded" else None,
+        other=other,
         scale=card.scale,
         frame=frame,
     )
