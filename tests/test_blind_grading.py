@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from clinic_helpers import fundus, made_up_clinic
+from clinic_helpers import days_ago, fundus, made_up_clinic
 from helpers import dicom, encoded, saved
 from made_up import BLURRED, MILD, MODERATE, PROLIFERATIVE, seen
 from PIL import ExifTags, Image
@@ -213,3 +213,35 @@ def test_an_operator_cannot_sign_reopen_a_signed_exam_or_delete_disease(client):
     assert as_grader(client, "A").sign(exam, grader="Someone else")["signatures"][0]["grader"] == "A"
     client.user = User("Operator", "operator")
     client.act(exam, "reopen", note="Why not", status=409)
+
+
+def test_an_operator_cannot_empty_an_exam_that_a_blind_reading_refers(client):
+    left = fundus()
+    client.upload("17_left.jpg", left)
+    exam = client.act(client.upload("17_right.jpg")["exam"], "close")
+    answer(client, take(client, "A"), left=4)
+    client.user, photo = User("Operator", "operator"), exam["photos"][0]["id"]
+    client.call("DELETE", f"/photos/{photo}", status=409)
+    client.call("PUT", f"/photos/{photo}/owner", {"patient": "18"}, status=409)
+    client.upload("17_left.jpg", left, date=days_ago(1))
+    assert len(client.again(exam)["photos"]) == 2
+
+
+def test_a_photo_in_which_only_a_grader_saw_disease_is_kept_when_taken_out(client):
+    exam = as_grader(client, "A").sign(client.screen("17"), left={"grade": 3})
+    client.act(exam, "reopen", note="Another patient's photos.")
+    client.user = User("Operator", "operator")
+    left, right = (f"/photos/{photo['id']}" for photo in exam["photos"])
+    assert client.call("DELETE", left)["kept"] and not client.call("DELETE", right)["kept"]
+    client.call("DELETE", left, status=409)
+
+
+def test_missed_eyes_are_a_share_of_the_referable_ones_and_kappa_has_an_interval(client):
+    as_grader(client, "A").sign(client.screen("17", left=MODERATE), right={"grade": 2})
+    client.sign(client.screen("18", left=PROLIFERATIVE))
+    client.sign(client.screen("19", left=MODERATE))
+    figures = client.read("/agreement")
+    missed, (low, high) = figures["missed"], figures["qwk_interval"]
+    assert (missed["count"], missed["of"]) == (1, 4)
+    assert missed["interval"] == pytest.approx([0.046, 0.699], abs=0.001)
+    assert low < figures["qwk"] < high

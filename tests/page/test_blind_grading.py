@@ -39,6 +39,7 @@ def test_a_disagreement_goes_to_a_third_reader_and_into_the_figures(server, open
     blind = region(third, "Blind grades")
     expect(blind).to_contain_text("Third readings: 1 done")
     expect(blind.locator(".figure").first).to_have_text("50%")
+    expect(blind).to_contain_text("0 of 0 referable eyes")
     expect(blind.get_by_role("row").last.get_by_role("cell")).to_have_text(["0", "0", "1", "0", "0", "0"])
 
 

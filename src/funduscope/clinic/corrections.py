@@ -9,7 +9,8 @@ from funduscope.clinic.exams import require_unsigned
 from funduscope.clinic.records import ExamRecord, Removal
 from funduscope.clinic.requests import Owner, patient_id
 from funduscope.clinic.roles import User
-from funduscope.clinic.store import audit, exams, patients, photos, referrals
+from funduscope.clinic.store import audit, exams, patients, photos, readings, referrals
+from funduscope.clinic.store.exams import StoredExam
 from funduscope.clinic.store.patients import StoredPatient
 from funduscope.clinic.store.photos import StoredPhoto, WhyApart
 from funduscope.domain.dates import is_day_of_photography
@@ -18,13 +19,15 @@ from funduscope.domain.photo import FiledPhoto, Filing
 from funduscope.domain.statements import Statement
 from funduscope.errors import StoreError, UsageError
 from funduscope.referral.photo import disease_in
+from funduscope.referral.reopened import saw_disease
 from funduscope.screening.filing import file_photo
 
 
-def move_photo(clinic: Clinic, photo_id: int, owner: Owner, who: str) -> ExamRecord:
+def move_photo(clinic: Clinic, photo_id: int, owner: Owner, user: User) -> ExamRecord:
     """File a photo of an unsigned exam under another patient, eye or day. Returns the exam that it is in."""
     with clinic.database.transaction() as db:
         stored = photos.get(db, photo_id)
+        _leave_a_dispute_to_graders(exams.get(db, stored.exam_id), user)
         record, photo = _named_record(db, owner), stored.photo
         if record:
             photo = _confirmed_for(stored, record)
@@ -38,7 +41,8 @@ def move_photo(clinic: Clinic, photo_id: int, owner: Owner, who: str) -> ExamRec
             if not is_day_of_photography(date, clinic.today()):
                 raise UsageError(f"A photo cannot have been taken on {date}.")
             filing = filing.on(date)
-        return views.exam_record(db, refile(db, clinic, stored, photo.replace(filing=filing), record, who))
+        target = refile(db, clinic, stored, photo.replace(filing=filing), record, user.name)
+        return views.exam_record(db, target)
 
 
 def remove_photo(clinic: Clinic, photo_id: int, user: User) -> Removal:
@@ -48,8 +52,10 @@ def remove_photo(clinic: Clinic, photo_id: int, user: User) -> Removal:
     """
     with clinic.database.transaction() as db:
         stored, kept = photos.get(db, photo_id), None
-        require_unsigned(exams.get(db, stored.exam_id))
-        is_worrying = disease_in(stored.photo.findings) is not None
+        exam = exams.get(db, stored.exam_id)
+        require_unsigned(exam)
+        _leave_a_dispute_to_graders(exam, user)
+        is_worrying = _may_show_disease(db, stored)
         if is_worrying and stored.patient_number:
             filing = Filing(
                 eye=stored.photo.eye, date=stored.exam_date, date_source=stored.photo.filing.date_source
@@ -102,6 +108,26 @@ def refile(
         _tidy(db, stored.exam_id)
         changed.add(target)
     return target
+
+
+def _leave_a_dispute_to_graders(exam: StoredExam, user: User) -> None:
+    """The blind reading stays with the exam, so a photo that left it would look healthy again."""
+    if exam.disputed and not user.may_act_as("grader"):
+        raise StoreError("A grader has doubts about this exam, so only a grader can correct its photos.")
+
+
+def _may_show_disease(db: Connection, stored: StoredPhoto) -> bool:
+    """To the model or to any grader. One that was taken out and kept has left its readings behind."""
+    said = [
+        one.reading.of(one.photos[stored.id])
+        for one in readings.of_exam(db, stored.exam_id)
+        if stored.id in one.photos
+    ]
+    return (
+        disease_in(stored.photo.findings) is not None
+        or any(saw_disease(eye) for eye in said)
+        or stored.why_apart == "taken_out"
+    )
 
 
 def _tidy(db: Connection, exam_id: int) -> None:

@@ -217,7 +217,8 @@ def _complete(
     who: str,
 ) -> None:
     """A repeat may tell the patient, the eye or the day that the first sending lacked."""
-    if photo.filing.patient is None or exams.get(db, earlier.exam_id).state == "signed":
+    exam = exams.get(db, earlier.exam_id)
+    if photo.filing.patient is None or exam.state == "signed" or exam.disputed:
         return
     if earlier.patient_number is None:
         if earlier.why_apart != "taken_out" or submission.stated.patient or chosen:

@@ -253,6 +253,9 @@ class Figures(BaseModel):
     same_grade: float | None
     same_grade_interval: tuple[float, float] | None
     qwk: float | None
+    qwk_interval: tuple[float, float] | None
+    missed: Share
+    """Of the eyes that a grader found referable, those that the model called routine."""
     model_routine: int
     model_routine_but_referable: int
     model_routine_but_ungradable: int

@@ -38,13 +38,13 @@ def _after_a_change(
     def holds(eye: Eye | None) -> bool:
         old, new = ({id_ for id_, of in photos.items() if of == eye} for photos in (before, after))
         only_gained_better_photos = old < new and referring.isdisjoint(new - old)
-        return old == new or (only_gained_better_photos and _saw_disease(reading.of(eye)))
+        return old == new or (only_gained_better_photos and saw_disease(reading.of(eye)))
 
     lapsed = {eye or "unknown": EyeReading() for eye in (*EYES, None) if not holds(eye)}
     outcome_holds = before == after or reading.outcome in ("refer", "refer_today")
     return reading.replace(**lapsed, outcome=reading.outcome if outcome_holds else None)
 
 
-def _saw_disease(said: EyeReading) -> bool:
+def saw_disease(said: EyeReading) -> bool:
     is_referable = isinstance(said.grade, int) and said.grade >= REFERABLE_GRADE
     return is_referable or bool(said.edema or said.laser_scars)

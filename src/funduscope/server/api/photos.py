@@ -108,7 +108,7 @@ def add_photo(
 @router.put("/photos/{photo_id}/owner")
 def move_photo(user: Operator, clinic: TheClinic, photo_id: PhotoId, owner: Owner) -> ExamRecord:
     """File a photo of an unsigned exam under another patient, eye or day."""
-    return shown(clinic, user, corrections.move_photo(clinic, photo_id, owner, user.name))
+    return shown(clinic, user, corrections.move_photo(clinic, photo_id, owner, user))
 
 
 @router.delete("/photos/{photo_id}")

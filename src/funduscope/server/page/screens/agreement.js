@@ -40,11 +40,21 @@ function crossTable(rows) {
   );
 }
 
+const twoPlaces = (value) => value.toFixed(2);
+const intervalOf = (ends, written) =>
+  ends ? `95% interval ${ends.map(written).join(" to ")}` : "No interval yet";
+const figure = (term, value, ...lines) =>
+  el(
+    "div",
+    {},
+    el("dt.quiet", {}, term),
+    el("dd.figure", {}, value),
+    lines.map((line) => el("dd.quiet", {}, line)),
+  );
+
 function figuresOf(figures) {
   if (figures.eyes === 0) return el("p", {}, "No eye has been graded this way yet.");
-  const figure = (term, value, basis) =>
-    el("div", {}, el("dt.quiet", {}, term), el("dd.figure", {}, value), el("dd.quiet", {}, basis));
-  const { eyes, ungradable, model_routine: cleared } = figures;
+  const { eyes, ungradable, missed } = figures;
   return [
     el(
       "dl.details",
@@ -52,18 +62,26 @@ function figuresOf(figures) {
       figure(
         "The same grade",
         percent(figures.same_grade),
-        `of ${count(eyes, "eye")}; 95% interval ${figures.same_grade_interval.map(percent).join(" to ")}`,
+        `of ${count(eyes, "eye")}`,
+        intervalOf(figures.same_grade_interval, percent),
       ),
       figure(
         "Quadratic weighted kappa",
-        figures.qwk?.toFixed(2) ?? "Undefined",
+        figures.qwk === null ? "Undefined" : twoPlaces(figures.qwk),
         `of ${count(eyes - ungradable, "eye")} that both could grade`,
+        intervalOf(figures.qwk_interval, twoPlaces),
       ),
-      figure("Ungradable for either", String(ungradable), `of ${count(eyes, "eye")}`),
       figure(
-        "Missed by the model",
-        String(figures.model_routine_but_referable),
-        `of ${count(cleared, "eye")} that it called routine; ${figures.model_routine_but_ungradable} more were ungradable`,
+        "Missed: called routine by the model",
+        missed.of > 0 ? percent(missed.share) : "Undefined",
+        `${missed.count} of ${count(missed.of, "referable eye")}`,
+        intervalOf(missed.interval, percent),
+      ),
+      figure(
+        "Ungradable for either",
+        String(ungradable),
+        `of ${count(eyes, "eye")}`,
+        `The model called ${figures.model_routine_but_ungradable} of them routine`,
       ),
     ),
     crossTable(figures.table),
