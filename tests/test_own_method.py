@@ -2,6 +2,7 @@
 
 import json
 import sys
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,6 +78,17 @@ def test_a_model_file_cannot_make_a_module_load(screener, tmp_path, monkeypatch)
     with pytest.raises(ModelError, match="never runs code"):
         trained_network(tmp_path / "a.zip")
     assert "named_by_a_card" not in sys.modules
+
+
+def test_a_strangers_run_cannot_call_a_librarys_function_as_its_step(screener, tmp_path):
+    card = screener.card.model_dump(mode="json")
+    card["preprocessing"]["steps"] = [{"name": "shutil:copy"}]
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("card.json", json.dumps(card))
+    recipe = {"network": "screening", "preprocessing": card["preprocessing"]}
+    (tmp_path / "run.json").write_text(json.dumps({"recipe": recipe}))
+    with pytest.raises(ModelError, match="never runs code"):
+        trained_network(tmp_path)
 
 
 def test_a_card_keeps_only_the_bare_names_of_own_classes(own_run):

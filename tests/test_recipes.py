@@ -53,11 +53,28 @@ def test_recipes_name_the_nearest_valid_key(tmp_path):
         ("capsule-ensemble", "backbone=resnet50"),
         ("screening", "head_width=64"),
         ("student", "pasting=0.25"),
+        ("student", "blend=0.2"),
+        ("swarm-cnn", "frozen_views=2"),
+        ("swarm-cnn", "plateau_patience=3"),
+        ("cnn-lstm", "layer_decay=0.8"),
+        ("fine-tune", "canonical=true"),
+        ("capsule-ensemble", "capsules={enabled=false, routing=2}"),
     ],
 )
 def test_a_key_that_would_do_nothing_is_refused(recipe, setting):
     with pytest.raises(RecipeError):
         load_recipe(recipe, [setting])
+
+
+def test_an_idle_key_is_refused_in_a_persons_file_but_not_in_a_runs(tmp_path):
+    (tmp_path / "stored.toml").write_text(load_recipe("student").as_toml())
+    assert load_recipe(tmp_path / "stored.toml").blend
+    (tmp_path / "own.toml").write_text(
+        'network="plain"\nbackbone="a"\nepochs=1\nlearning_rate=1\nfrozen_views=2\npreprocessing.size=64'
+    )
+    assert load_recipe(tmp_path / "own.toml", {"frozen_stages": 5}).frozen_views == 2
+    with pytest.raises(RecipeError, match="frozen_views does nothing"):
+        load_recipe(tmp_path / "own.toml")
 
 
 def test_another_network_keeps_the_keys_that_it_shares():

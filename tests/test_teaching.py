@@ -15,14 +15,18 @@ from training_helpers import allowing
 from funduscope.datasets.dataset import Dataset, Example
 from funduscope.datasets.load import load_dataset
 from funduscope.domain.scales import OTHER_FINDINGS
-from funduscope.inference.model_file import ModelFile
+from funduscope.inference.model_file import GRADER, ModelFile
 from funduscope.progress import Progress
+from funduscope.training.data.cache import fill_cache
 from funduscope.training.data.gather import gather
 from funduscope.training.data.labels import class_weights, labels, set_priors
 from funduscope.training.explain import grad_cam
+from funduscope.training.export.calibration import raw_outputs
+from funduscope.training.export.inheritance import inherited_signs
 from funduscope.training.losses import Cumulative, Focal
 from funduscope.training.networks.base import build_network
 from funduscope.training.recipe import load_recipe
+from funduscope.training.record import begin_run
 from funduscope.training.run import fit_model, train
 from funduscope.training.tasks.build import grading_task
 from funduscope.training.tasks.distillation import binary_disagreement, blended, disagreement
@@ -223,8 +227,26 @@ def test_a_student_inherits_only_what_it_is_taught(drawn_set, tmp_path, screener
     run = [load_dataset(drawn_set)], load_recipe("student", settings), tmp_path / "run"
     with pytest.raises(OSError, match="full"):
         train(*run, progress=Interrupt())
-    train(*run, resume=True)
+    assert any("does not name laser scars" in note for note in train(*run, resume=True)["notes"])
     student = ModelFile.open(tmp_path / "run")
     assert student.trained_on() > screener.model.trained_on()
     assert "edema_logits" not in student.card.outputs
     assert "other_logits" in student.card.outputs
+
+
+def test_an_inherited_finding_names_the_same_eyes_though_its_output_has_drifted(drawn_set, screener):
+    examples = load_dataset(drawn_set).examples[:3]
+    photos = fill_cache(examples, screener.card.preprocessing)
+    before = raw_outputs(screener.model.members[GRADER], (one.inputs() for one in photos))["other_logits"]
+    was, now = screener.card.other_findings["laser"], inherited_signs(screener.model, before - 2, examples)
+    assert now["laser"].slope * -2 + now["laser"].intercept == pytest.approx(was.intercept)
+
+
+def test_a_runs_split_keeps_its_ranges(drawn_set, tmp_path):
+    dataset = relabelled(
+        drawn_set, lambda one: {"grade": None, "grade_range": (2, 4)} if one.grade == 4 else {}
+    )
+    recipe = load_recipe("student", TINY)
+    begin_run(tmp_path, recipe, gather([dataset], recipe))
+    read = load_dataset(tmp_path / "split.csv").examples
+    assert [one.possible_grades for one in read] == [one.possible_grades for one in dataset.examples]

@@ -236,7 +236,9 @@ def test_fine_tuning_starts_from_the_bundled_weights(drawn_set, tmp_path, screen
         load_file(tmp_path / "weights.safetensors")["grade.weight"],
         atol=1e-5,
     )
-    assert "other_logits" in tuned.card.outputs
+    assert tuned.card.other_findings.keys() == screener.card.other_findings.keys()
+    assert tuned.card.thresholds.urgent <= screener.card.thresholds.urgent
+    assert tuned.card.thresholds.borderline.start <= screener.card.thresholds.borderline.start
     assert tuned.trained_on() > screener.model.trained_on()
     assert tuned.card.training_sets[:-1] == screener.card.training_sets
 

@@ -60,6 +60,5 @@ def evaluate(
         progress=terminal,
     ).metrics
     show_figures(metrics)
-    for line in (*metrics["notes"], f"Report: {output / 'report.html'}"):
-        terminal.say(line)
+    terminal.say(f"Report: {output / 'report.html'}")
     raise typer.Exit(1 if metrics["unreadable"] else 0)

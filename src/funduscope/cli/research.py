@@ -17,9 +17,11 @@ Scale = Annotated[
 
 
 def show_figures(metrics: Mapping[str, Any]) -> None:
-    """The main figures of an evaluation, and its three shares."""
-    from funduscope.cli.terminal import printable
+    """The main figures of an evaluation, its three shares, and what a reader must know of them."""
+    from funduscope.cli.terminal import Terminal, printable
     from funduscope.evaluation.text import summary_lines
 
     for line in summary_lines(metrics):
         typer.echo(printable(line))
+    for note in metrics["notes"]:
+        Terminal().say(note)

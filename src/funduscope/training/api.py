@@ -98,7 +98,7 @@ def train(
         >>> run = train("aptos/", "swarm-cnn", "runs/first", settings={"epochs": 5})
         >>> run.metrics["qwk"]["value"]
     """
-    chosen = load_recipe(recipe).changed(settings or {})
+    chosen = load_recipe(recipe, settings or {})
     sources = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
     datasets = load_datasets([load_dataset(source, scale) for source in sources])
     run.train(

@@ -22,6 +22,8 @@ Weight = Annotated[float, Field(ge=0)]
 Metric: TypeAlias = Literal["qwk", "accuracy", "auc", "kappa", "f1", "loss"]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 _DEFAULT_LOSS = "focal"
+ALL_STAGES = 5
+"""How many stages a backbone has, for `frozen_stages`."""
 
 
 class Keys(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -134,6 +136,10 @@ class Recipe(Schedule, extra="allow"):
             raise ValueError(f"this network {verb} preprocessing.features = 1")
         return self
 
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that do nothing beside the other settings, each with what it needs."""
+        return {} if self.schedule == "plateau" else {"plateau_patience": 'schedule="plateau"'}
+
     def weight_of(self, head: Literal["edema", "other", "box"]) -> float:
         """The weight of a further output's loss. It is 0 unless the network has the key `HEAD_weight`."""
         return getattr(self, f"{head}_weight", 0.0)
@@ -193,11 +199,17 @@ class Recipe(Schedule, extra="allow"):
 class TransferRecipe(Recipe):
     """The keys of a network that stands on pretrained backbones."""
 
-    frozen_stages: int = Field(0, ge=0, le=5)
+    frozen_stages: int = Field(0, ge=0, le=ALL_STAGES)
     frozen_views: int = Field(4, ge=1)
     layer_decay: float = Field(1, gt=0, le=1)
     head_learning_rate: float | None = Field(None, gt=0)
     dropout: float = Field(0.2, ge=0, lt=1)
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if self.frozen_stages < ALL_STAGES or self.ramp:
+            return idle | {"frozen_views": "frozen_stages=5, and no ramp"}
+        return idle | dict.fromkeys(("layer_decay", "drop_path"), "frozen_stages below 5")
 
     def frozen_in(self, epoch: int) -> int:
         stage = self.stage(epoch)
@@ -216,11 +228,25 @@ def recipe_names() -> list[str]:
     return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
 
 
-def load_recipe(name: str | os.PathLike[str], assignments: Iterable[str] = ()) -> Recipe:
-    """Read a shipped recipe or a TOML file, then apply `KEY=VALUE` assignments."""
+def load_recipe(name: str | os.PathLike[str], assignments: Iterable[str] | Mapping[str, Any] = ()) -> Recipe:
+    """Read a shipped recipe or a TOML file, then apply `KEY=VALUE` assignments, or a dict of changes."""
     settings = _admitted(_read(os.fspath(name)))
-    recipe = _validated(_without_foreign_keys(settings) if is_format_1(settings) else settings)
-    return recipe.changed(dict(map(parse_assignment, assignments)))
+    changes = assignments if isinstance(assignments, Mapping) else dict(map(parse_assignment, assignments))
+    read = _validated(_without_foreign_keys(settings) if is_format_1(settings) else settings)
+    recipe = read.changed(changes)
+    # A run writes every key down, so only in a file that a person wrote is a key a wish.
+    is_whole = is_format_1(settings) or settings.keys() >= read.model_dump(exclude_none=True).keys()
+    written = {} if is_whole or os.fspath(name) in recipe_names() else settings
+    for key in (*_dotted(written), *_dotted(changes)):
+        if needs := recipe.idle_keys().get(key):
+            raise RecipeError(f"The key {key} does nothing in this recipe; it needs {needs}.")
+    return recipe
+
+
+def _dotted(settings: Mapping[str, Any]) -> list[str]:
+    """The keys, and those of their tables."""
+    inner = [f"{key}.{name}" for key, table in settings.items() if isinstance(table, dict) for name in table]
+    return [*settings, *inner]
 
 
 def stored_recipe(settings: Mapping[str, Any]) -> Recipe:

@@ -13,12 +13,17 @@ from typing import Any
 from funduscope.errors import TrainingError
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
+from funduscope.training.data.cache import Cached
 from funduscope.training.data.gather import Data
 from funduscope.training.recipe import Recipe, stored_recipe
 from funduscope.training.released import cut_backbones, is_format_1
 
 FORMAT = 2
 _FILES = "run.json", "recipe.toml", "split.csv", "data-notes.txt"
+_SPLIT_COLUMNS = (
+    *("image", "dataset", "patient", "eye", "grade", "edema", "split", "sha256"),
+    *("grade_range", "edema_range"),
+)
 _PACKAGES = (
     "funduscope",
     "torch",
@@ -99,12 +104,7 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
         record = {"format": FORMAT, **identity, "seed": recipe.seed, "versions": versions}
         write_file(folder / "run.json", json.dumps(record, indent=1))
     write_file(folder / "recipe.toml", recipe.as_toml())
-    columns = ("image", "dataset", "patient", "eye", "grade", "edema", "split", "sha256")
-    rows = (
-        vars(photo.example) | {"image": str(photo.example.path.absolute()), "sha256": photo.digest}
-        for photo in data.photos
-    )
-    write_table(folder / "split.csv", columns, rows)
+    write_table(folder / "split.csv", _SPLIT_COLUMNS, map(_split_row, data.photos))
     unused = [
         f"{dataset.name}: row without file: {row}"
         for dataset in data.datasets
@@ -116,6 +116,14 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
         for path in dataset.files_without_row
     ]
     write_file(folder / "data-notes.txt", "".join(f"{line}\n" for line in [*data.notes, *unused]))
+
+
+def _split_row(photo: Cached) -> dict[str, Any]:
+    """With its ranges, so that another model can be evaluated on this table against the same labels."""
+    example = photo.example
+    ranges = {"grade_range": example.grade_range, "edema_range": example.edema_range}
+    written = {name: "{} to {}".format(*ends) if ends else None for name, ends in ranges.items()}
+    return vars(example) | written | {"image": str(example.path.absolute()), "sha256": photo.digest}
 
 
 @contextmanager

@@ -75,14 +75,12 @@ def _finish(grader: Grader, history: History, folder: Path, progress: Progress) 
     model.save(folder / "model.zip")
     write_history(history, folder)
     split: Split = "test" if data.graded("test") else "val"
-    notes = _limits(model, split)
-    for note in notes:
-        progress.say(note)
+    notes = _limits(grader, model, split)
     table = predict(data.to_report(split), Screener(model), progress=progress)
     curves = plots.save(history_plot(history), folder / "curves")
     summary = _report(table, data, model.card.label, split, [*data.notes, *notes], folder, curves)
-    card = model.card.model_copy(update={"figures": _figures(summary)})
-    replace(model, card=card).save(folder / "model.zip")
+    if not table["trained_on"].all():  # else they flatter, and a card cannot say so
+        replace(model, card=model.card.replace(figures=_figures(summary))).save(folder / "model.zip")
     marked = [photo for photo in data.photos if photo.example.masks and photo.example.split == "test"]
     if "boxes" in model.card.outputs and marked:
         boxes = write_boxes(model, marked, folder)
@@ -93,7 +91,7 @@ def _finish(grader: Grader, history: History, folder: Path, progress: Progress) 
     return summary
 
 
-def _limits(model: ModelFile, split: Split) -> list[str]:
+def _limits(grader: Grader, model: ModelFile, split: Split) -> list[str]:
     notes, card = [], model.card
     if split == "val":
         notes.append("There is no test split. These photos set the thresholds, so the figures flatter.")
@@ -101,8 +99,17 @@ def _limits(model: ModelFile, split: Split) -> list[str]:
         notes.append(
             f"The model is uncalibrated: `val` has under {LEAST} referable photos, or under {LEAST} others."
         )
-    if "other_logits" in card.outputs and not card.other_findings:
-        notes.append("The model names no other findings, laser scars included: `val` has too few of them.")
+    if grader.parent and (kept := grader.parent.card.other_findings):
+        notes.append(
+            f"The model still names {', '.join(kept)}. Training on photos without those labels can blunt "
+            "them, so evaluate it on photos that have them."
+        )
+    taught = any("laser" in source.card.other_findings for source in grader.sources)
+    if "laser" not in card.other_findings and (taught or "other_logits" in card.outputs):
+        notes.append(
+            "The model does not name laser scars, so a treated eye that looks quiet is not referred: "
+            "it has not learnt them, or `val` does not support them."
+        )
     return notes
 
 

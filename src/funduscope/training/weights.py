@@ -1,6 +1,8 @@
 """A network's starting weights, and those that a run or model file keeps."""
 
 import json
+import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import torch
@@ -56,8 +58,15 @@ def _admit_code_of(run: Path | None) -> dict[str, str]:
         return {}
     recipe = json.loads((run / "run.json").read_text("utf-8"))["recipe"]
     for step in recipe["preprocessing"]["steps"]:
-        STEPS.admit(step["name"])
+        if ":" in step["name"] and not _is_from_a_library(step["name"]):
+            STEPS.admit(step["name"])
     return {"network": NETWORKS.admit(recipe["network"])}
+
+
+def _is_from_a_library(step: str) -> bool:
+    """Any function passes for a step, so a stranger's run could call a library's with its own settings."""
+    package = step.partition(":")[0].partition(".")[0]
+    return package in sys.stdlib_module_names or package in packages_distributions()
 
 
 def _open(source: Path | None) -> tuple[ModelFile, bytes]:

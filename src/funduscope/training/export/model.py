@@ -23,6 +23,8 @@ from funduscope.training.data.cache import Cached
 from funduscope.training.data.gather import Data
 from funduscope.training.export.calibration import Logits, raw_outputs, rows_of
 from funduscope.training.export.graph import export
+from funduscope.training.export.inheritance import inherited_signs
+from funduscope.training.export.relaxing import Levels, held_thresholds, scores_of
 from funduscope.training.export.signs import fit_signs
 from funduscope.training.export.thresholds import calibrate, routine_below, with_routine_below
 from funduscope.training.networks.base import Network
@@ -45,6 +47,11 @@ class Grader:
     sources: Sequence[ModelFile] = ()
     """The model that it starts from, and its teachers."""
 
+    @property
+    def parent(self) -> ModelFile | None:
+        """The model that it fine-tunes. A student answers to its teachers, wherever it starts."""
+        return self.sources[0] if self.sources and not self.recipe.teacher_runs else None
+
 
 def as_model(grader: Grader) -> ModelFile:
     """Export a trained grader, and calibrate it on its data's `val`."""
@@ -58,7 +65,7 @@ def as_model(grader: Grader) -> ModelFile:
     samples = [photo.inputs() for photo in val[:: max(1, len(val) // _CHECKED_PHOTOS)]]
     graph = export(network, samples, grader.outputs)
     logits = raw_outputs(graph, (photo.inputs() for photo in val))
-    calibration, thresholds = _calibrated(logits, val, recipe)
+    calibration, thresholds = _calibrated(logits, val, recipe, grader.parent)
     bundled = ModelFile.open()
     card = Card(
         format=FORMAT,
@@ -71,18 +78,19 @@ def as_model(grader: Grader) -> ModelFile:
         extras=("train",) if recipe.preprocessing.features else (),
         calibration=calibration,
         thresholds=thresholds,
-        other_findings=_signs(logits, val),
+        other_findings=_signs(logits, val, grader.parent),
         gate=bundled.card.gate,
         maps=bundled.card.maps,
         training_sets=_training_sets(grader),
         recipe=recipe_for_card(recipe),
     )
     trained_on = _keys(grader.trained_on).union(*(model.trained_on() for model in grader.sources))
+    calibrated_on = _keys(val) | (grader.parent.calibrated_on() if grader.parent else set())
     members = {member: content for member, content in bundled.members.items() if member in (GATE, MAPS)}
     members |= {
         GRADER: graph,
         TRAINED_ON: b"".join(sorted(trained_on)),
-        CALIBRATED_ON: b"".join(sorted(_keys(val))),
+        CALIBRATED_ON: b"".join(sorted(calibrated_on)),
     }
     if recipe.network == "screening":
         members[WEIGHTS] = half_precision_weights(network)
@@ -97,24 +105,34 @@ def recipe_for_card(recipe: Recipe) -> dict[str, Any]:
 
 
 def _calibrated(
-    logits: Logits, val: Sequence[Cached], recipe: Recipe
+    logits: Logits, val: Sequence[Cached], recipe: Recipe, parent: ModelFile | None
 ) -> tuple[Calibration | None, Thresholds]:
     """Three zones are for screening. A published method keeps its likeliest grade, as in its paper."""
     graded = np.array([photo.example.grade is not None for photo in val])
+    logits = rows_of(logits, graded)
+    examples = [photo.example for photo in val if photo.example.grade is not None]
     calibration, thresholds = calibrate(
-        rows_of(logits, graded),
-        [photo.example for photo in val if photo.example.grade is not None],
+        logits,
+        examples,
         recipe.sensitivity,
         cuts=recipe.grade_rule == "cuts",
         borderline=recipe.network == "screening" and val[0].example.scale == "icdr",
     )
-    return calibration, with_routine_below(thresholds, min(routine_below(thresholds), recipe.highest_refer))
+    thresholds = with_routine_below(thresholds, min(routine_below(thresholds), recipe.highest_refer))
+    if parent and parent.card.calibration:
+        former, scores = Levels.of(parent.card.thresholds), scores_of(logits, calibration, parent.card.scale)
+        thresholds = held_thresholds(former, thresholds, scores, examples, recipe.sensitivity)
+    return calibration, thresholds
 
 
-def _signs(logits: Logits, val: Sequence[Cached]) -> dict[OtherFinding, Sign]:
+def _signs(logits: Logits, val: Sequence[Cached], parent: ModelFile | None) -> dict[OtherFinding, Sign]:
     if "other_logits" not in logits:
         return {}
-    return fit_signs(logits["other_logits"], [photo.example for photo in val])
+    examples = [photo.example for photo in val]
+    signs = fit_signs(logits["other_logits"], examples)
+    if parent and parent.card.other_findings:
+        return inherited_signs(parent, logits["other_logits"], examples) | signs
+    return signs
 
 
 def _training_sets(grader: Grader) -> tuple[TrainingSet, ...]:

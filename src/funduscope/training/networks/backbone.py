@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from funduscope.errors import RecipeError
 from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.inputs import Standardise
-from funduscope.training.networks.stages import ALL_STAGES, blocks_of
-from funduscope.training.recipe import BackboneRecipe
+from funduscope.training.networks.stages import blocks_of
+from funduscope.training.recipe import ALL_STAGES, BackboneRecipe
 from funduscope.training.released import FEATURES_ONLY
 
 # timm warns that the classifier's weights go unused, which is the point of a backbone.

@@ -39,6 +39,19 @@ class CapsuleRecipe(TransferRecipe):
             raise ValueError("pretrained must name one file for each of the backbones")
         return self
 
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if not self.backbones:
+            idle |= dict.fromkeys(("frozen_stages", "frozen_views", "layer_decay"), "backbones")
+        if len(self.backbones) < 2:
+            idle |= dict.fromkeys(("capsules.fusion", "capsules.fusion_weight"), "two backbones")
+        elif self.capsules.fusion == "dense":
+            idle["capsules.fusion_weight"] = "another capsules.fusion"
+        if not self.capsules.enabled:
+            shapes = ("kinds", "primary_size", "class_size", "routing")
+            idle |= {f"capsules.{key}": "capsules.enabled=true" for key in shapes}
+        return idle
+
 
 def squash(vectors: Tensor) -> Tensor:
     """Keep each vector's direction, and take its length from s to s^2 / (1 + s^2)."""

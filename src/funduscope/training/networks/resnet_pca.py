@@ -9,11 +9,15 @@ from torch import Tensor, nn
 
 from funduscope.training.networks.base import Tensors
 from funduscope.training.networks.plain import Plain, PlainRecipe
-from funduscope.training.networks.stages import ALL_STAGES
+from funduscope.training.recipe import ALL_STAGES
 
 
 class ResnetPcaRecipe(PlainRecipe):
     pca_variance: float = Field(0.95, gt=0, lt=1)
+
+    def idle_keys(self) -> dict[str, str]:
+        """The second phase is always frozen."""
+        return {key: needs for key, needs in super().idle_keys().items() if key != "frozen_views"}
 
 
 def principal_components(batches: Iterable[Tensor], variance: float) -> tuple[Tensor, Tensor]:

@@ -12,8 +12,7 @@ from funduscope.domain.scales import OTHER_FINDINGS
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
 from funduscope.training.networks.inputs import FlattenIllumination
-from funduscope.training.networks.stages import ALL_STAGES
-from funduscope.training.recipe import BackboneRecipe, Weight
+from funduscope.training.recipe import ALL_STAGES, BackboneRecipe, Weight
 
 
 class ScreeningRecipe(BackboneRecipe):
@@ -33,6 +32,14 @@ class ScreeningRecipe(BackboneRecipe):
         if self.teachers and (self.preprocessing.steps or self.frozen_stages == ALL_STAGES):
             raise ValueError("teachers go with no preprocessing.steps, and with frozen_stages below 5")
         return self
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if not self.teachers:
+            idle["blend"] = "teachers"
+        if self.mirror and self.canonical:
+            idle["canonical"] = "mirror=false"
+        return idle
 
 
 def _mirrored(pictures: Tensor, which: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import nn
 
-ALL_STAGES = 5
+from funduscope.training.recipe import ALL_STAGES
 
 
 @dataclass(frozen=True)

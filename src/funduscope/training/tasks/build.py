@@ -41,8 +41,15 @@ def _without_seen_val(data: Data, seen: set[bytes]) -> Data:
     photos = [
         photo for photo in data.photos if photo.example.split != "val" or photo_key(photo.digest) not in seen
     ]
-    unseen = replace(data, photos=photos, duplicates=[])
-    return unseen if unseen.graded("val") else data
+    if len(photos) == len(data.photos):
+        return data
+    met = f"A source of the weights was trained on {len(data.photos) - len(photos)} photos of `val`"
+    unseen = replace(data, photos=photos, duplicates=[], notes=[*data.notes, f"{met}, which are left out."])
+    if unseen.graded("val"):
+        return unseen
+    return replace(
+        data, notes=[*data.notes, f"{met}. There are no others, so the thresholds may be too lax."]
+    )
 
 
 def _check(task: GradingTask, outputs: list[str], grades: int) -> None:

@@ -24,8 +24,7 @@ from funduscope.training.loop import History, Task, fit
 from funduscope.training.losses import Loss, range_loss
 from funduscope.training.networks.backbone import Backbone
 from funduscope.training.networks.base import Network, Tensors
-from funduscope.training.networks.stages import ALL_STAGES
-from funduscope.training.recipe import Recipe, TransferRecipe
+from funduscope.training.recipe import ALL_STAGES, Recipe, TransferRecipe
 from funduscope.training.registries import LOSSES, NETWORKS
 from funduscope.training.tasks.boxes import box_loss
 from funduscope.training.tasks.losses import known_binary_loss
