@@ -80,9 +80,11 @@ def test_a_swarms_constant_is_refused_for_another_search(drawn_set, tmp_path):
 
 def test_tune_survives_a_kill_and_never_opens_test(drawn_set, tmp_path):
     shutil.copytree(drawn_set.parent, tmp_path / "set")
-    (tmp_path / "set/broken.png").touch()
+    held_back = ["99_left,0,test", "99_right,0,val"]  # the other eye of a test patient must not choose either
+    for name in ("99_left.png", "99_right.png"):
+        (tmp_path / "set" / name).touch()
     rows = [f"{number}_left,{number % 5},{'train' if number < 20 else 'val'}" for number in range(30)]
-    (tmp_path / "set/labels.csv").write_text("\n".join(["image,grade,split", *rows, "broken,0,test"]))
+    (tmp_path / "set/labels.csv").write_text("\n".join(["image,grade,split", *rows, *held_back]))
     search = "--search", "pso", "--trials", "6", "-o", tmp_path / "out"
     arguments = ["tune", tmp_path / "set", "--recipe", "swarm-cnn", *search, *options(*QUICK)]
     first = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True)

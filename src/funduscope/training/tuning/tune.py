@@ -98,10 +98,11 @@ def _identity(plan: Plan) -> dict[str, Any]:
 
 
 def _without_test(datasets: Sequence[Dataset], recipe: Recipe, drop_leaks: bool, progress: Progress) -> Data:
-    """Test photos that a set names are never opened. Those that our own split makes are dropped after it."""
+    """No photo of a set's own test patients is opened. Those that our split makes are dropped after it."""
     if recipe.split is None:
+        tested = {example.group for one in datasets for example in one.examples if example.split == "test"}
         datasets = [
-            replace(one, examples=tuple(example for example in one.examples if example.split != "test"))
+            replace(one, examples=tuple(example for example in one.examples if example.group not in tested))
             for one in datasets
         ]
     data = gather(datasets, recipe, drop_leaks, progress)
