@@ -17,6 +17,7 @@ from funduscope.domain.statements import EyeReading, Reading
 from funduscope.errors import PhotoError
 from funduscope.referral.policy import Rule
 from funduscope.reports.report import Report
+from funduscope.reports.wording import reason
 
 DISEASE = "changes that diabetes may have caused"
 LAST_YEAR = datetime.date(2025, 3, 1)
@@ -261,3 +262,10 @@ def test_any_exam_gives_letters_that_agree_with_its_decision_and_can_be_kept(pho
             assert (eye.grade, eye.edema or 0) == (0, 0)
             assert all(report.pictures[figure.picture] != OUTLINED for figure in shown.figures)
     assert Report.model_validate_json(report.model_dump_json()) == report
+
+
+def test_a_grade_is_said_once_where_proliferative_disease_is_suspected():
+    exam = assessed(shot("right"), shot("left", 3, risk="urgent"))
+    assert reason(exam).count("Severe diabetic retinopathy") == 1
+    assert reason(exam.eye("left")).count("Severe diabetic retinopathy") == 1
+    assert "cannot be ruled out" in reason(exam)

@@ -1,7 +1,7 @@
 """Where grounds and flags become sentences, for operators, graders and doctors."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from funduscope.domain.assessment import Assessment, Verdict
 from funduscope.domain.flags import Flag
@@ -197,7 +197,7 @@ def ground_with_eye(ground: Ground, language: Language = ENGLISH) -> str:
 def ground_sentences(grounds: Iterable[Ground], language: Language = ENGLISH) -> list[str]:
     """Each with its eye. What holds for both eyes is said once, of both."""
     eyes: dict[str, list[str | None]] = defaultdict(list)
-    for ground in grounds:
+    for ground in _said_once(list(grounds)):
         unstated = "unknown" if ground.code in _SEEN_IN_A_PHOTO else None
         eyes[ground_sentence(ground, language)].append(ground.eye or unstated)
     return [
@@ -205,6 +205,12 @@ def ground_sentences(grounds: Iterable[Ground], language: Language = ENGLISH) ->
         for sentence, about in eyes.items()
         for eye in (["both"] if {"right", "left"} <= set(about) else dict.fromkeys(about))
     ]
+
+
+def _said_once(grounds: Sequence[Ground]) -> list[Ground]:
+    """The sentence for suspected proliferative disease begins with the grade, which then needs no other."""
+    said = {(one.eye, one.grade, one.edema) for one in grounds if one.code == "suspected_proliferative"}
+    return [one for one in grounds if one.code != "grade" or (one.eye, one.grade, one.edema) not in said]
 
 
 def flag_sentence(flag: Flag, language: Language = ENGLISH) -> str:
@@ -222,7 +228,8 @@ def reason(verdict: Verdict, language: Language = ENGLISH) -> str:
     """The grounds that decide, as one text. A patient's says which eye each is about."""
     if isinstance(verdict, Assessment):
         return " ".join(ground_sentences(verdict.deciding_grounds, language))
-    return " ".join(dict.fromkeys(ground_sentence(ground, language) for ground in verdict.deciding_grounds))
+    grounds = _said_once(verdict.deciding_grounds)
+    return " ".join(dict.fromkeys(ground_sentence(ground, language) for ground in grounds))
 
 
 def _of_eye(eye: str | None, sentence: str, language: Language) -> str:
