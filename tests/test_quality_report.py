@@ -84,6 +84,14 @@ def test_figures_by_site_camera_and_grader(client):
     assert figures(client, "same_as_model")["grader", "Reader"] == (3, 4)
 
 
+def test_an_exam_from_two_cameras_counts_under_each_and_once_in_all(tmp_path):
+    with made_up_clinic(tmp_path) as client:
+        client.upload("17_left.jpg", camera="Desk", date=days_ago(1))
+        client.screen("17", camera="Hand", date=days_ago(1))
+        people = figures(client, "people")
+    assert people["all", "All"] == people["camera", "Desk"] == people["camera", "Hand"] == (1, 1)
+
+
 def test_a_period_takes_in_both_its_ends(client):
     period = {"first": days_ago(100), "last": days_ago(20)}
     assert figures(client, "people", **period)["all", "All"] == (3, 3)

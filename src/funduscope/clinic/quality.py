@@ -1,8 +1,10 @@
 """The programme's quality figures for a period: in all, and by site, camera and grader."""
 
 import datetime
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from sqlite3 import Connection
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -18,7 +20,7 @@ from funduscope.evaluation.metrics import Array
 
 Kind: TypeAlias = Literal["count", "share", "median", "kappa"]
 By: TypeAlias = Literal["all", "site", "camera", "grader"]
-_NO_NAME: dict[By, str] = {"site": "(not named)", "camera": "(not named)", "grader": "(not signed)"}
+_Group: TypeAlias = tuple[By, str, Array]
 
 
 @dataclass(frozen=True)
@@ -108,22 +110,42 @@ def quality_report(clinic: Clinic, first: datetime.date | None, last: datetime.d
         tables = {
             query: quality.columns(db, query, first, last, today) for query in (EXAMS, REFERRALS, BLIND)
         }
-    groups = {query: list(_groups(table)) for query, table in tables.items()}
+        origins = _exams_by_origin(db)
+    groups = {query: list(_groups(table, origins)) for query, table in tables.items()}
     measures = [_measure(one, tables[one.query], groups[one.query]) for one in _MEASURES]
     return QualityReport(first=first, last=last, today=today, measures=measures)
 
 
-def _groups(table: Columns) -> Iterator[tuple[By, str, Array]]:
+def _exams_by_origin(db: Connection) -> list[_Group]:
+    kinds: dict[By, dict[str | None, list[int]]] = {"site": defaultdict(list), "camera": defaultdict(list)}
+    for site, camera, exam_ids in quality.origins(db):
+        kinds["site"][site] += exam_ids
+        kinds["camera"][camera] += exam_ids
+    return [
+        (by, name or "(not named)", np.array(exams[name]))
+        for by, exams in kinds.items()
+        for name in _in_order(exams)
+    ]
+
+
+def _groups(table: Columns, origins: list[_Group]) -> Iterator[_Group]:
     """Each with the numbers of its rows."""
-    yield "all", "All", np.arange(len(table["site"]))
-    for by, no_name in _NO_NAME.items():
-        names = sorted(set(table[by]), key=lambda name: (name is None, name))
-        places = np.fromiter(map({name: place for place, name in enumerate(names)}.get, table[by]), int)
-        for place, name in enumerate(names):
-            yield by, name or no_name, np.flatnonzero(places == place)
+    exams = np.array(table["exam"], int)
+    yield "all", "All", np.arange(len(exams))
+    for by, name, exam_ids in origins:
+        yield by, name, np.flatnonzero(np.isin(exams, exam_ids))
+    rows_of = defaultdict(list)
+    for row, grader in enumerate(table["grader"]):
+        rows_of[grader].append(row)
+    for grader in _in_order(rows_of):
+        yield "grader", grader or "(not signed)", np.array(rows_of[grader])
 
 
-def _measure(definition: _Definition, table: Columns, groups: list[tuple[By, str, Array]]) -> Measure:
+def _in_order(names: Iterable[str | None]) -> list[str | None]:
+    return sorted(names, key=lambda name: (name is None, name))
+
+
+def _measure(definition: _Definition, table: Columns, groups: list[_Group]) -> Measure:
     values = np.array([table[column] for column in definition.columns or (definition.name,)], float)
     applies, figures = ~np.isnan(values).any(0), []
     for by, group, rows in groups:

@@ -117,7 +117,7 @@ def in_use(db: Connection) -> Sequence[sqlite3.Row]:
     return db.execute(
         """SELECT site, camera, count(*) AS exams, min(date) AS first, max(date) AS last,
             count(*) FILTER (WHERE blind IN ('third', 'done')) AS blind_graded
-        FROM (SELECT DISTINCT exam_id, site, camera FROM photos) CROSS JOIN exams ON id = exam_id
+        FROM (SELECT DISTINCT site, camera, exam_id FROM photos) CROSS JOIN exams ON id = exam_id
         GROUP BY camera, site ORDER BY camera, site"""
     ).fetchall()
 

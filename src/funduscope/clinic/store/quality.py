@@ -1,9 +1,10 @@
 """The SQL of the quality report.
 
-Each query gives the site, camera and grader of its rows, and then numbers. NULL is "does not apply".
+Each query gives the exam and the grader of its rows, and then numbers. NULL is "does not apply".
 """
 
 import datetime
+import json
 from sqlite3 import Connection
 from typing import Any, TypeAlias
 
@@ -14,11 +15,6 @@ from funduscope.domain.scales import REFERABLE_EDEMA, REFERABLE_GRADE
 
 Columns: TypeAlias = dict[str, tuple[Any, ...]]
 
-_ORIGIN = ", ".join(
-    f"""(SELECT iif(min({name}) IS max({name}), min({name}), '(several)')
-    FROM photos WHERE exam_id = exams.id) AS {name}"""
-    for name in ("site", "camera")
-)
 _SIGNATURE = """(SELECT {field} FROM signatures INDEXED BY signatures_in_brief
     WHERE exam_id = exams.id AND version = {version})"""
 _SIGNER = f"iif(versions, {_SIGNATURE.format(field='grader', version='versions')}, NULL)"
@@ -26,7 +22,7 @@ _FIRST_SIGNED = f"date({_SIGNATURE.format(field='time', version=1)}, 'localtime'
 _OF_THE_PERIOD = f"({STANDING}) AS exams WHERE date BETWEEN :first AND :last AND {IS_FINISHED}"
 _LAST_READING = "(SELECT max(id) FROM readings WHERE kind = '{kind}' AND exam_id = exams.id)"
 
-EXAMS = f"""SELECT {_ORIGIN}, {_SIGNER} AS grader, patient_id AS patient, ungradable, referred,
+EXAMS = f"""SELECT exams.id AS exam, {_SIGNER} AS grader, patient_id AS patient, ungradable, referred,
     decision = 'borderline' AS borderline,
     iif(versions, (
         SELECT max(model_decision = 'borderline') AND min(model_decision IN ('routine', 'borderline'))
@@ -37,19 +33,20 @@ EXAMS = f"""SELECT {_ORIGIN}, {_SIGNER} AS grader, patient_id AS patient, ungrad
     FROM {_OF_THE_PERIOD}"""
 
 REFERRALS = f"""WITH referrals AS MATERIALIZED (
-        SELECT {_ORIGIN}, {_SIGNER} AS grader, date, due, NOT has_outcome AND {IS_ALIVE} AS is_open, (
+        SELECT exams.id AS exam, {_SIGNER} AS grader, date, due, NOT has_outcome AND {IS_ALIVE} AS is_open, (
             SELECT min(date) FROM referral_steps WHERE exam_id = exams.id AND struck_out_by IS NULL
             AND (step = 'attended' OR outcome IN {AFTER_CONSULTATION})
         ) AS seen FROM {_OF_THE_PERIOD} AND referred
     )
-    SELECT site, camera, grader, seen IS NOT NULL AS seen,
+    SELECT exam, grader, seen IS NOT NULL AS seen,
         julianday(seen) - julianday(date) AS days_to_consultation,
         iif(due < :today, ifnull(seen <= due, 0), NULL) AS seen_in_time,
         iif(due < :today, is_open, NULL) AS overdue
     FROM referrals"""
 
 BLIND = f"""WITH graded AS MATERIALIZED (
-        SELECT {_ORIGIN}, readings.grader, max(said.grade) AS grade, max(said.model_grade) AS model_grade,
+        SELECT exams.id AS exam, readings.grader,
+            max(said.grade) AS grade, max(said.model_grade) AS model_grade,
             min(said.grade IS said.model_grade) AS same_as_model,
             iif(state = 'signed' AND readings.grader != {_SIGNER} COLLATE NOCASE,
                 min(said.grade IS signed.grade), NULL) AS same_as_signed,
@@ -65,7 +62,7 @@ BLIND = f"""WITH graded AS MATERIALIZED (
             AND date BETWEEN :first AND :last
         GROUP BY readings.exam_id
     )
-    SELECT site, camera, grader, grade, model_grade, same_as_model, same_as_signed,
+    SELECT exam, grader, grade, model_grade, same_as_model, same_as_signed,
         iif(referable, model_routine, NULL) AS missed,
         iif(is_gradable AND NOT referable, model_referred, NULL) AS overcalled
     FROM graded"""
@@ -80,6 +77,12 @@ def columns(
     rows = cursor.execute(query, days).fetchall()
     names = [name for name, *_ in cursor.description]
     return dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
+
+
+def origins(db: Connection) -> list[tuple[str | None, str | None, list[int]]]:
+    """Each site and camera, with the exams that have a photo from there."""
+    rows = db.execute("SELECT site, camera, json_group_array(exam_id) FROM photos GROUP BY site, camera")
+    return [(site, camera, json.loads(exam_ids)) for site, camera, exam_ids in rows]
 
 
 def first_day(db: Connection) -> datetime.date | None:

@@ -26,8 +26,7 @@ CREATE TABLE camera_checks (
 );
 CREATE UNIQUE INDEX one_check_stands ON camera_checks (camera, model) WHERE stands;
 
-DROP INDEX photos_of_exam;
-CREATE INDEX photos_of_exam ON photos (exam_id, site, camera);
+CREATE INDEX photos_by_origin ON photos (site, camera, exam_id);
 CREATE INDEX signatures_in_brief ON signatures (exam_id, version, time, grader);
 CREATE INDEX signatures_by_time ON signatures (time);
 
