@@ -98,6 +98,6 @@ def test_a_user_changes_their_password_and_is_signed_out(open_page):
 
 def test_an_operator_is_offered_neither_grading_nor_erasing(open_page):
     page = sign_in(open_page("patients/1"), "operator")
-    expect(region(page, "Record").get_by_role("button")).to_have_text(["Correct"])
+    expect(region(page, "Record").get_by_role("button")).to_have_text(["Correct", "Mark", "Steps"])
     offered = page.locator("#screens a").all_text_contents()
     assert "Photos" in offered and not {"Review", "Blind grading", "Agreement", "Export"} & set(offered)
