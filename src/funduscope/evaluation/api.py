@@ -77,12 +77,12 @@ def evaluate(
     asked = SPLITS.get(split.lower(), split.lower()) if split else None
     split, examples = _of_split(labelled, asked)
     by = _checked_columns([by] if isinstance(by, str) else by, examples)
-    notes = labelled.mismatches()
+    cautions: list[str] = []
     if predictions is None:
         screener = model if isinstance(model, Screener) else Screener(model)
         name, table = screener.card.label, predict(examples, screener, workers, progress)
         if not (compare_grades := labelled.scale == screener.card.scale):
-            notes.append(
+            cautions.append(
                 f"The set's scale is {labelled.scale!r} and the model's {screener.card.scale!r}, "
                 "so only referral is measured."
             )
@@ -91,7 +91,7 @@ def evaluate(
         others = list({example.path for example in labelled.examples}.difference(paths))
         answers = read_answers(predictions, labelled.scale, paths, others)
         name, table, compare_grades = answers.name, answered(examples, answers), answers.have_grades
-        notes += answers.notes
+        cautions += answers.notes
     settings = EvaluationSettings(
         per=per,
         by=by,
@@ -101,7 +101,13 @@ def evaluate(
         count_although=_COUNTED_ON_REQUEST.get(asked or "", ()),
         compare_grades=compare_grades,
     )
-    heading = {"model": name, "dataset": labelled.name, "split": split, "notes": notes}
+    heading = {
+        "model": name,
+        "dataset": labelled.name,
+        "split": split,
+        "notes": labelled.mismatches(),
+        "cautions": cautions,
+    }
     evaluation = evaluation_of(table, labelled.scale, heading, settings)
     if output is not None:
         evaluation.save(output)

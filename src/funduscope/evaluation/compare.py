@@ -190,12 +190,8 @@ def _notes(entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]], per: str
         yield "Not all were evaluated per eye or per patient alike, so photos are compared."
     if len({entry.evaluation.metrics.get("policy") for entry in entries} - {None}) > 1:
         yield "These were evaluated under different policies."
+    said_of = defaultdict(list)
     for entry in entries:
-        photos = entry.evaluation.predictions
-        if entry.evaluation.metrics.get("thumbnails_cleared"):
-            yield f"{entry.name}: thumbnails may clear an eye, which they never do in a clinic."
-        elif "thumbnail" in photos and photos["thumbnail"].any():
-            yield f"{entry.name}: thumbnails count as retakes; see `evaluate --clear-thumbnails`."
-        yield from (
-            f"{entry.name}: {note}" for note in entry.evaluation.metrics.get("notes", ()) if "flatter" in note
-        )
+        for caution in entry.evaluation.cautions:
+            said_of[caution].append(entry.name)
+    yield from (f"{', '.join(names)}: {caution}" for caution, names in said_of.items())

@@ -73,5 +73,5 @@ def _scored(source: AnswerSource, labels: Dataset | None, labelled: Evaluation |
     answers = read_answers(source, labelled.scale, list(map(Path, given["path"])))
     photos = answered_like(given, answers, labelled.scale)
     names = grade_names(labelled.scale) if answers.have_grades else ()
-    metrics = {"format": FORMAT, "scale": labelled.scale, "per": "photo", "notes": list(answers.notes)}
+    metrics = {"format": FORMAT, "scale": labelled.scale, "per": "photo", "cautions": list(answers.notes)}
     return Evaluation(metrics | summarise(photos, names), photos, photos)

@@ -50,7 +50,7 @@ def evaluation_of(
     Args:
         table: From `predict`. A column `fold` adds the mean and deviation over folds.
         scale: That of the labels.
-        heading: The `model`, `dataset`, `split` and any `notes`.
+        heading: The `model`, `dataset`, `split`, any `notes` on the data, and any `cautions` on the figures.
         settings: What is to be reported.
     """
     settings = settings or EvaluationSettings()
@@ -61,10 +61,12 @@ def evaluation_of(
     photos = gather_by(table, "photo", rules)
     units = counted(photos) if settings.per == "photo" else gather_by(counted(table), settings.per, rules)
     names = grade_names(scale) if settings.compare_grades else ()
+    cautions = [*heading.get("cautions", ()), *_notes(counted(photos), units, rules), *met_notes]
     metrics = {
         "format": FORMAT,
         **heading,
-        "notes": [*heading.get("notes", ()), *_notes(counted(photos), units, rules), *met_notes],
+        "notes": [*heading.get("notes", ()), *cautions],
+        "cautions": cautions,
         "scale": scale,
         "per": settings.per,
         "policy": rules.policy.name,

@@ -68,6 +68,11 @@ class Evaluation:
         return self.metrics.get("scale") or ("messidor" if "R0" in self.grade_names else "icdr")
 
     @property
+    def cautions(self) -> list[str]:
+        """The notes that bear on how the figures are read. Format 1 does not set them apart."""
+        return list(self.metrics.get("cautions", self.metrics.get("notes", ())))
+
+    @property
     def table(self) -> pd.DataFrame:
         """Every figure as a row, named by its keys, as in `classes.mild.recall`."""
         return pd.DataFrame.from_dict(dict(_figures_in(self.metrics)), orient="index")
