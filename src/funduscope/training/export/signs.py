@@ -69,7 +69,7 @@ def _sparing_thresholds(normal: Array, sets: Array, thresholds: Array, kept: lis
     groups, trial = [np.ones(len(sets), bool), *large], thresholds.copy()
     for share in np.linspace(1 - MOST_FLAGGED, 1, 101):
         trial[kept] = np.max([np.quantile(normal[rows][:, kept], share, axis=0) for rows in groups], axis=0)
-        flagged = (normal >= trial).any(1)
+        flagged = np.asarray((normal >= trial).any(1))
         upper_bound = exact_interval(flagged.sum(), len(flagged))[1]
         if max(upper_bound, *(flagged[rows].mean() for rows in groups)) <= MOST_FLAGGED:
             return trial[kept]
