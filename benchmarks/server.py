@@ -134,6 +134,7 @@ def lists(client: httpx2.Client, regular: int) -> Iterator[list[str]]:
         "Worklist (`review`)": "/exams?show=review",
         "Worklist (`all`)": "/exams?show=all",
         "Worklist, searched for part of a name": "/exams?show=all&q=family123",
+        "Review list, searched for one letter": "/exams?show=review&q=f",
         "Patients, searched for part of an id": "/patients?q=0123",
         f"A patient's history of {YEARS} years": f"/patients/{regular}",
     }.items():

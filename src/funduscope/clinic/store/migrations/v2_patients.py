@@ -53,6 +53,7 @@ CREATE TABLE exams (
 CREATE INDEX exams_of_patient ON exams (patient_id, date);
 CREATE INDEX exams_by_urgency ON exams (listed, urgency DESC, due, id);
 CREATE INDEX exams_to_review ON exams (to_review, urgency DESC, due, id);
+CREATE INDEX exams_to_review_by_patient ON exams (to_review, patient_id);  -- counts a broad search
 CREATE INDEX exams_by_state ON exams (state, urgency DESC, due, id);
 CREATE INDEX exams_newest ON exams (listed, id);
 CREATE INDEX exams_for_blind ON exams (blind, uuid) WHERE blind IS NOT NULL;
