@@ -245,3 +245,8 @@ def test_missed_eyes_are_a_share_of_the_referable_ones_and_kappa_has_an_interval
     assert (missed["count"], missed["of"]) == (1, 4)
     assert missed["interval"] == pytest.approx([0.046, 0.699], abs=0.001)
     assert low < figures["qwk"] < high
+
+
+def test_an_operator_who_becomes_a_grader_is_not_given_the_exams_that_they_saw(client):
+    client.screen("17")
+    assert take(client, "Operator") is None and take(client, "A")

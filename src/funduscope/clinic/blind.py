@@ -88,8 +88,8 @@ def refuse_export(db: Connection, user: User) -> None:
 
 
 def note_seen(clinic: Clinic, user: User, *exam_ids: int) -> None:
-    """Before a reply that shows an exam's answers. The user can no longer read it blind."""
-    if user.account and user.may_act_as("grader"):
+    """Before a reply that shows an exam's answers. The account can never read it blind afterwards."""
+    if user.account:
         with clinic.database.transaction(write=False) as db:
             unseen = [exam_id for exam_id in exam_ids if blind.is_unseen_by(db, user.account, exam_id)]
         for exam_id in unseen:

@@ -72,7 +72,7 @@ function figuresOf(figures) {
         intervalOf(figures.qwk_interval, twoPlaces),
       ),
       figure(
-        "Missed: called routine by the model",
+        "Missed by the model",
         missed.of > 0 ? percent(missed.share) : "Undefined",
         `${missed.count} of ${count(missed.of, "referable eye")}`,
         intervalOf(missed.interval, percent),

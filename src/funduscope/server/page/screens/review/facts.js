@@ -4,10 +4,10 @@ import { EYES } from "../../parts/corrections.js";
 import { stateName } from "../../parts/exam-table.js";
 import { UNGRADABLE, briefAnswer, gradeName } from "../../parts/eye-grades.js";
 import { AVAILABILITY, HISTORY_TICKS, acuityText } from "../../parts/history.js";
-import { ownerName, patientFacts, patientName, recordLink } from "../../parts/patient.js";
+import { ownerName, patientName, recordLink } from "../../parts/patient.js";
 import { address } from "../../shell/api.js";
 import { el } from "../../shell/dom.js";
-import { capital, decisionName, eyeName, labelOf, localTime } from "../../shell/words.js";
+import { capital, day, decisionName, eyeName, labelOf, localTime } from "../../shell/words.js";
 
 export const examName = ({ patient, assessment }) => (patient ? patientName(patient) : ownerName(assessment));
 
@@ -16,13 +16,9 @@ export const headOf = (exam) => [
   el(
     "p.quiet",
     {},
-    [
-      `Exam of ${exam.assessment.date}`,
-      stateName(exam.state).toLowerCase(),
-      exam.patient && patientFacts(exam.patient),
-    ]
-      .filter(Boolean)
-      .join(" · "),
+    `Exam of ${exam.assessment.date} · ${stateName(exam.state).toLowerCase()}`,
+    exam.patient?.birth_date && [" · born ", day(exam.patient.birth_date)],
+    exam.patient?.sex && ` · ${exam.patient.sex}`,
   ),
 ];
 
@@ -58,7 +54,9 @@ export const versionsOf = ({ id, signatures }) =>
       reportLink(id, `Version ${version}`, { version }),
       `: ${decisionName(assessment.decision)}, signed by `,
       el("bdi", {}, grader),
-      `, ${localTime(time)}. `,
+      ", ",
+      el("time", {}, localTime(time)),
+      ". ",
       el("bdi", {}, note),
     ),
   );
