@@ -66,6 +66,7 @@ def test_a_patient_is_registered_photographed_and_finished_by_keyboard(server, o
             page.get_by_label(f"Add photo: {eye} eye").press("Space")
         chooser.value.set_files({"name": "photo.jpg", "mimeType": "image/jpeg", "buffer": fundus()})
         expect(region(page, f"{eye.title()} eye")).to_contain_text("Good photo")
+    expect(page.get_by_text("Grading photo.jpg")).to_have_count(0)  # a refresh can outrun the upload's reply
     button(page, "Finish exam").press("Enter")
     expect(region(page, "Finished")).to_contain_text(
         f"Routine, due {server.exam_of('17')['assessment']['due']}"
