@@ -250,3 +250,18 @@ def test_missed_eyes_are_a_share_of_the_referable_ones_and_kappa_has_an_interval
 def test_an_operator_who_becomes_a_grader_is_not_given_the_exams_that_they_saw(client):
     client.screen("17")
     assert take(client, "Operator") is None and take(client, "A")
+
+
+def test_a_letter_that_a_blind_reading_disputes_is_not_printed_until_a_grader_has_looked(client):
+    exam = as_grader(client, "A").sign(client.screen("17"))
+    answer(client, take(client, "B"), left=4)
+    counted = client.read("/letters")
+    assert (counted["letters"], counted["disputed"], counted["reopened"]) == (0, 1, 0)
+    client.act(exam, "amend", left={"grade": 4}, note="New vessels.")
+    assert client.read("/letters")["letters"] == 1
+
+
+def test_a_referrals_letter_is_printed_though_a_blind_reading_calls_it_urgent(client):
+    as_grader(client, "A").sign(client.screen("17", left=MODERATE))
+    answer(client, take(client, "B"), left=4)
+    assert client.listed("review")[0]["disputed"] and client.read("/letters")["letters"] == 1

@@ -287,6 +287,12 @@ def test_a_days_letters_hold_last_versions_and_count_those_left_out(client):
     client.act(amended, "amend", grader="Grader B", note="New vessels.", left={"grade": 4})
     client.act(reopened, "reopen", note="The wrong eye.")
     mark(client, deceased, "deceased")
-    assert client.read("/letters") == {"date": days_ago(0), "letters": 1, "reopened": 1, "deceased": 1}
+    assert client.read("/letters") == {
+        "date": days_ago(0),
+        "letters": 1,
+        "reopened": 1,
+        "disputed": 0,
+        "deceased": 1,
+    }
     (sheet,) = sheets(client)
     assert "Grader B" in sheet

@@ -2,7 +2,7 @@
 
 import datetime
 import sqlite3
-from collections.abc import Sequence
+from collections import Counter
 
 from pydantic import BaseModel
 
@@ -21,6 +21,8 @@ class DaysLetters(BaseModel):
     letters: int
     reopened: int
     """Left out, since they are being corrected. Each is among the letters of the day it is signed again."""
+    disputed: int
+    """Left out until they are amended: they refer nobody, and a blind reading calls for a referral."""
     deceased: int
     """Left out."""
 
@@ -28,9 +30,13 @@ class DaysLetters(BaseModel):
 def count(clinic: Clinic, day: datetime.date) -> DaysLetters:
     with clinic.database.transaction(write=False) as db:
         signed = signed_letters.of_day(db, day)
-    letters, deceased = len(_to_print(signed)), sum(not row["is_alive"] for row in signed)
+    left_out = Counter(row["left_out"] for row in signed)
     return DaysLetters(
-        date=day, letters=letters, deceased=deceased, reopened=len(signed) - letters - deceased
+        date=day,
+        letters=left_out[None],
+        reopened=left_out["reopened"],
+        disputed=left_out["disputed"],
+        deceased=left_out["deceased"],
     )
 
 
@@ -41,7 +47,7 @@ def as_pdf(clinic: Clinic, day: datetime.date, letter: LetterName, user: User) -
 
     with clinic.database.transaction(write=False) as db:
         blind.refuse_export(db, user)
-        rows = _to_print(signed_letters.of_day(db, day))
+        rows = [row for row in signed_letters.of_day(db, day) if not row["left_out"]]
     if not rows:
         raise NotFoundError(f"There are no letters of {day} to print.")
     blind.note_seen(clinic, user, *(row["id"] for row in rows))
@@ -52,10 +58,6 @@ def as_pdf(clinic: Clinic, day: datetime.date, letter: LetterName, user: User) -
                 db, user.name, "read report", row["id"], f"version {row['version']}, the day's letters"
             )
     return content
-
-
-def _to_print(signed: Sequence[sqlite3.Row]) -> list[sqlite3.Row]:
-    return [row for row in signed if row["is_alive"] and not row["is_reopened"]]
 
 
 def _report(clinic: Clinic, row: sqlite3.Row, letter: LetterName) -> Report:

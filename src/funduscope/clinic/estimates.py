@@ -6,7 +6,6 @@ from scipy.special import bdtr
 
 from funduscope.clinic import agreement
 from funduscope.evaluation import metrics
-from funduscope.evaluation.intervals import RESAMPLES, percentile_interval
 from funduscope.evaluation.metrics import Array
 
 _GRADES = 5
@@ -47,11 +46,10 @@ def median(values: Array) -> Estimate:
 
 
 def kappa(grades: Array, others: Array) -> Estimate:
-    """Quadratic weighted. Where resamples cannot differ, as in full agreement, there is no interval."""
+    """Quadratic weighted."""
     n, table = len(grades), metrics.confusion(grades, others, _GRADES)
     value = metrics.qwk(table)
     if np.isnan(value):
         return Estimate(n=n)
-    resampled = np.random.default_rng(0).multinomial(n, table.ravel() / n, RESAMPLES)
-    low, high = percentile_interval(metrics.qwk(resampled.reshape(-1, _GRADES, _GRADES)))
-    return Estimate(n=n, value=value, low=low, high=high) if low < high else Estimate(n=n, value=value)
+    low, high = agreement.kappa_interval(table) or (None, None)
+    return Estimate(n=n, value=value, low=low, high=high)

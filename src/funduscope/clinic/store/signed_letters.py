@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from funduscope.clinic.store.follow_up_lists import IS_ALIVE
+from funduscope.domain.grounds import REFERRALS
+
+_LEFT_OUT = f"""CASE WHEN NOT {IS_ALIVE} THEN 'deceased'
+    WHEN state != 'signed' THEN 'reopened'
+    WHEN disputed AND decision NOT IN {REFERRALS} THEN 'disputed' END"""
+"""Why a letter is not printed. A referral is never held up by a blind reading that calls for more."""
 
 
 def of_day(db: Connection, day: datetime.date) -> Sequence[sqlite3.Row]:
@@ -15,7 +21,7 @@ def of_day(db: Connection, day: datetime.date) -> Sequence[sqlite3.Row]:
         for time in (datetime.time.min, datetime.time.max)
     )
     return db.execute(
-        f"""SELECT exams.id, version, language, state != 'signed' AS is_reopened, {IS_ALIVE} AS is_alive
+        f"""SELECT exams.id, version, language, {_LEFT_OUT} AS left_out
         FROM signatures CROSS JOIN exams ON exams.id = exam_id AND version = versions
         CROSS JOIN patients ON patients.id = patient_id
         WHERE time BETWEEN ? AND ? ORDER BY urgency DESC, due, exams.id""",

@@ -25,6 +25,7 @@ export function createLetters() {
     if (!chosenDay && document.activeElement !== date) date.value = day.date;
     const leftOut = [
       day.reopened > 0 && `${day.reopened} reopened`,
+      day.disputed > 0 && `${day.disputed} disputed`,
       day.deceased > 0 && `${day.deceased} deceased`,
     ].filter(Boolean);
     setText(
