@@ -36,7 +36,7 @@ def audit(
             plots.save(plots.classes_plot(found["counts"]), output / "classes")
             plots.save(plots.sizes_plot(found["sizes"]), output / "sizes")
         else:
-            terminal.say("For the plots, install funduscope[evaluate].")
+            terminal.say('The plots need the `evaluate` extra: pip install ".[evaluate]"')
     typer.echo(
         printable(
             f"{found['dataset']}: {found['photos']} photos, {found['patients']} known patients. "
