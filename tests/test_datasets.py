@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import defaultdict
 from pathlib import Path, PurePath
 
@@ -283,6 +284,12 @@ def test_splits_are_stratified():
             sum((one.grade, one.split) == (grade, name) for one in split) for name in ("train", "val", "test")
         ]
         assert counts == pytest.approx([70, 15, 15], abs=1)
+
+
+def test_audit_without_matplotlib_says_how_to_install_it(tmp_path, monkeypatch):
+    table = write_set(tmp_path, 5)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert 'pip install ".[evaluate]"' in invoke("audit", table, "-o", tmp_path / "audit")
 
 
 def test_audit_finds_copies_twins_and_leaks(tmp_path):

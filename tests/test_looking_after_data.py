@@ -125,7 +125,7 @@ def test_sign_in_stays_on_after_a_restore_and_its_absence_is_said(data):
 
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_an_erased_patient_stays_erased_after_a_restore(data, damage):
-    invoke("erase", "ann", "--data", data)
+    assert "Erased, with 1 exam." in invoke("erase", "ann", "--data", data)
     DAMAGES[damage](data / FILE)
     assert "stay erased (1)" in restore(data)
     assert b"ANN" not in (data / FILE).read_bytes()

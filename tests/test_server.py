@@ -19,8 +19,9 @@ from PIL import Image
 from funduscope.clinic.store import exams, photos
 from funduscope.clinic.store.database import Database
 from funduscope.errors import UsageError
+from funduscope.server import app as server
 from funduscope.server import guard
-from funduscope.server.settings import Address
+from funduscope.server.settings import Address, Settings
 
 client = clinic_helpers.client
 
@@ -131,3 +132,11 @@ def test_the_api_describes_itself_without_a_page_from_outside(client):
 def test_other_addresses_need_tls_and_accounts(tmp_path, address, cause):
     with pytest.raises(UsageError, match=cause):
         made_up_app(tmp_path, address=address)
+
+
+def test_a_port_that_is_taken_is_named_in_plain_words(tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "create_app", lambda settings: made_up_app(settings.data))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(UsageError, match=rf"^Port {port} of 127.0.0.1 cannot be used: [\w ]+\.$"):
+            server.serve(Settings(tmp_path, address=Address(port=port)))

@@ -81,9 +81,8 @@ def erase(
         raise UsageError(f"{patient!r} is no record's number.")
     with _as_this_user() as who, _opened(data) as database:
         erased = erase_patient(database, int(patient) if number else patient, who)
-    typer.echo(
-        f"Erased, with {erased.exams} exams. Backups, exports and the camera's folder are not changed."
-    )
+    exams = "1 exam" if erased.exams == 1 else f"{erased.exams} exams"
+    typer.echo(f"Erased, with {exams}. Backups, exports and the camera's folder are not changed.")
     if erased.others:
         typer.echo(f"These have the same id, and were not erased: {', '.join(erased.others)}")
     if erased.unassigned:

@@ -155,9 +155,8 @@ def serve(settings: Settings, progress: Progress = SILENT) -> None:
             (address.host, address.port), family=socket.AF_INET6 if ":" in address.host else socket.AF_INET
         )
     except OSError as error:
-        raise UsageError(
-            f"Port {address.port} of {address.host} cannot be used: {error.strerror}."
-        ) from error
+        cause = str(error.strerror).partition(" (")[0]  # Python adds the address again, as a tuple
+        raise UsageError(f"Port {address.port} of {address.host} cannot be used: {cause}.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     scheme = "https" if address.certificate else "http"
     progress.say(f"Open {scheme}://{address.hosts[0]}:{listener.getsockname()[1]}/ (Ctrl-C stops the server)")
