@@ -22,6 +22,8 @@ from funduscope.screening.pool import Processes
 from funduscope.training.data.cache import Cached
 from funduscope.training.tasks.maps.unmarked import SHARP_SETS, sharp_photos
 
+TITLES = {"idrid": "IDRiD", "eyepacs": "EyePACS", "mexico": "Mexico"}
+
 
 def figure(measure: Callable[[Array], float], photos: Sequence[object], form: str = ".3f") -> list[object]:
     """A measure of the photos' counts, with the interval from resampling photos."""
@@ -121,12 +123,14 @@ def marked_eyes(data: Path, pool: Processes) -> Iterator[list[object]]:
         made = in_order(lambda photo: pool.examine(photo.example.path, 64), photos, pool.size)
         return [any(one.marks.lesions.values()) for one in made if one.marks]
 
-    healthy = {name: with_marks(sharp_photos(data, name, "test", healthy=True)) for name in SHARP_SETS}
+    healthy = {
+        TITLES[name]: with_marks(sharp_photos(data, name, "test", healthy=True)) for name in SHARP_SETS
+    }
     for name, marked in (healthy | {"all three": [one for part in healthy.values() for one in part]}).items():
         yield [f"Grade 0, {name}: no mark at all", share(marked.count(False), len(marked))]
     for name in ("idrid", "eyepacs"):
         marked = with_marks(sharp_photos(data, name, "test", healthy=False))
-        yield [f"Referable, {name}: marked", share(sum(marked), len(marked))]
+        yield [f"Referable, {TITLES[name]}: marked", share(sum(marked), len(marked))]
 
 
 if __name__ == "__main__":
