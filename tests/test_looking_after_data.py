@@ -176,7 +176,7 @@ def test_erasing_spares_others_with_the_same_id_and_asks_which_of_two_people(dat
     assert "not erased: east/ANN" in said and "were kept (1)" in said
     with pytest.raises(StoreError, match=r"number 3 is 17.*number 4 is 17"):
         invoke("erase", "17", "--data", data)
-    assert "with 1 exams" in invoke("erase", "4", "--number", "--data", data)
+    assert "with 1 exam." in invoke("erase", "4", "--number", "--data", data)
 
 
 @pytest.mark.parametrize("table", ["photos", "originals", "exams_to_review"])
