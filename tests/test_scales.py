@@ -39,7 +39,7 @@ def test_calibration_follows_the_scale(scale):
     grades = np.arange(300) % count
     logits = 6 * np.eye(count)[grades] + random.normal(0, 3, (300, count))
     examples = [Example(Path("a.jpg"), "set", int(grade), scale=scale) for grade in grades]
-    calibration = fit_calibration({"grade_logits": logits}, examples)
+    calibration = fit_calibration({"grade_logits": logits}, examples, with_bias=True)
     chances = np.array([chances_of({"grade_logits": row}, calibration, scale).referable for row in logits])
     sick = grades >= first_referable(scale)
     assert chances.mean() == pytest.approx(sick.mean(), abs=0.02)

@@ -308,16 +308,15 @@ def test_a_wrong_export_is_caught():
         export(Moody(), [{"image": np.ones((4, 4, 3), np.uint8)}], ["grade_logits"])
 
 
-def test_calibration_undoes_overconfidence_and_meets_its_sensitivity():
+@pytest.mark.parametrize(("cuts", "offset"), [(True, 2), (False, 0)])
+def test_calibration_undoes_overconfidence_and_meets_its_sensitivity(cuts, offset):
     random = np.random.default_rng(0)
     logit = random.normal(0, 2, 3000)
     sick = random.random(3000) < expit(logit)
     logits = np.full((3000, 5), -60, np.float32)
-    logits[:, 0], logits[:, 2] = 0, 3 * logit + 2
+    logits[:, 0], logits[:, 2] = 0, 3 * logit + offset
     examples = [Example(DEMO, "set", 2 * int(one), patient=str(index)) for index, one in enumerate(sick)]
-    calibration, thresholds = calibrate(
-        {"grade_logits": logits}, examples, 0.95, cuts=False, borderline=False
-    )
+    calibration, thresholds = calibrate({"grade_logits": logits}, examples, 0.95, cuts=cuts, borderline=False)
     chance = np.array([chances_of({"grade_logits": row}, calibration).referable for row in logits])
     assert calibration.temperature == pytest.approx(3, rel=0.15)
     assert np.abs(chance - expit(logit)).max() < 0.05

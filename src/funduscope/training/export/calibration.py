@@ -32,7 +32,7 @@ def rows_of(logits: Logits, rows: Any) -> dict[str, Array]:
     return {name: values[rows] for name, values in logits.items()}
 
 
-def fit_scaling(logits: Array, labels: Array) -> Scaling:
+def fit_scaling(logits: Array, labels: Array, with_bias: bool) -> Scaling:
     """Each fit here is pulled gently towards changing nothing, which keeps it sane on few photos."""
 
     def scaling(values: Array) -> Scaling:
@@ -42,8 +42,8 @@ def fit_scaling(logits: Array, labels: Array) -> Scaling:
         chosen = scaled(logits, scaling(values))[np.arange(len(labels)), labels]
         return float(-np.log(chosen + 1e-12).sum() + (values**2).sum())
 
-    count = 1 + logits.shape[1]
-    return scaling(minimize(cost, np.zeros(count), bounds=[(-4, 4)] * count).x)
+    bounds = [(-4, 4)] + [(-4, 4) if with_bias else (0, 0)] * logits.shape[1]
+    return scaling(minimize(cost, np.zeros(len(bounds)), bounds=bounds).x)
 
 
 def fit_platt(logit: Array, present: Array) -> tuple[float, float]:
@@ -57,23 +57,27 @@ def fit_platt(logit: Array, present: Array) -> tuple[float, float]:
     return float(np.exp(log_slope)), float(intercept)
 
 
-def _edema_scaling(logits: Logits, examples: Sequence[Example]) -> Scaling | None:
+def _edema_scaling(logits: Logits, examples: Sequence[Example], with_bias: bool) -> Scaling | None:
     """Only from the sets that say of their diseased eyes whether they have edema."""
     telling = {one.dataset for one in examples if one.edema is not None and one.has_referable_grade}
     rows = [row for row, one in enumerate(examples) if one.edema is not None and one.dataset in telling]
     edema = np.array([examples[row].edema for row in rows], int)
     if "edema_logits" not in logits or min((edema > 0).sum(), (edema == 0).sum()) < LEAST:
         return None
-    return fit_scaling(logits["edema_logits"][rows], edema)
+    return fit_scaling(logits["edema_logits"][rows], edema, with_bias)
 
 
-def fit_calibration(logits: Logits, examples: Sequence[Example]) -> Calibration | None:
-    """From graded photos. None if too few are referable, or too few are not."""
+def fit_calibration(logits: Logits, examples: Sequence[Example], with_bias: bool) -> Calibration | None:
+    """From graded photos. None if too few are referable, or too few are not.
+
+    A bias moves the chances towards these photos' mix of grades, which undoes any balancing in training.
+    Without one, the likeliest grade and edema risk stay the network's own.
+    """
     sick = np.array([bool(example.referable) for example in examples])
     if min(sick.sum(), (~sick).sum()) < LEAST:
         return None
-    grades = fit_scaling(logits["grade_logits"], np.array([example.grade for example in examples]))
-    return with_platt(grades, _edema_scaling(logits, examples), logits, examples)
+    grades = fit_scaling(logits["grade_logits"], np.array([example.grade for example in examples]), with_bias)
+    return with_platt(grades, _edema_scaling(logits, examples, with_bias), logits, examples)
 
 
 def with_platt(

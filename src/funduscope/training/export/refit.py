@@ -29,7 +29,9 @@ def refit(card: Card, logits: Logits, examples: Sequence[Example], sensitivity: 
         examples: The photos' labels and patients.
         sensitivity: The share of referable patients that must not be `routine`.
     """
-    calibration, old = fit_calibration(logits, examples), card.thresholds
+    old = card.thresholds
+    has_cuts, has_three_zones = old.grade_cuts is not None, old.borderline is not None
+    calibration = fit_calibration(logits, examples, with_bias=has_cuts)
     if calibration is None:
         sick = sum(bool(example.referable) for example in examples)
         raise DatasetError(
@@ -41,7 +43,6 @@ def refit(card: Card, logits: Logits, examples: Sequence[Example], sensitivity: 
         calibration = with_platt(card.calibration, card.calibration.edema, logits, examples)
         for name in former.keys() & ON_P_REFERABLE:
             former[name] = min(former[name], _counterpart(former[name], card.calibration, calibration))
-    has_cuts, has_three_zones = old.grade_cuts is not None, old.borderline is not None
     wanted = thresholds_for(
         calibration, logits, examples, sensitivity, cuts=has_cuts, borderline=has_three_zones
     )

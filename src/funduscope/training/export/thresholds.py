@@ -29,10 +29,10 @@ def calibrate(
         logits: The grader's outputs for `examples`.
         examples: Graded photos.
         sensitivity: The share of referable patients that must not be `routine`.
-        cuts: Whether grades come from cuts on the severity, or else are the likeliest.
+        cuts: Whether grades come from cuts on the severity, or else are the network's likeliest.
         borderline: Whether the model gets three zones, or else two.
     """
-    calibration = fit_calibration(logits, examples)
+    calibration = fit_calibration(logits, examples, with_bias=cuts)
     return calibration, thresholds_for(
         calibration, logits, examples, sensitivity, cuts=cuts, borderline=borderline
     )
