@@ -99,6 +99,17 @@ def test_pca_equals_scikit_learns():
     assert np.abs(axes.numpy()) == pytest.approx(np.abs(expected.components_), abs=1e-5)
 
 
+def test_the_layer_on_the_components_starts_where_fine_tuning_ended():
+    graded = network("resnet-pca", "backbone=test_resnet").eval()
+    channels = graded.backbone.channels[-1]
+    maps = {"map": (3 + torch.randn(200, 3) @ torch.randn(3, channels))[:, :, None, None]}
+    before = graded.head(maps)["grade_logits"]
+    graded.phase = 1
+    graded.begin_phase([maps])
+    assert len(graded.classify[0].axes) == 3
+    torch.testing.assert_close(graded.head(maps)["grade_logits"], before, atol=1e-4, rtol=0)
+
+
 def test_focal_loss():
     loss = Focal(focal_gamma=2)(torch.tensor([[0.75, 0.25]]).log(), allowing((0, 0), grades=2))
     assert float(loss) == pytest.approx(-(0.25**2) * math.log(0.75))

@@ -50,6 +50,13 @@ class _Projected(nn.Module):
         logits: Tensor = self.softmax_layer((pooled - self.mean) @ self.axes.T)
         return logits
 
+    def imitate(self, head: nn.Module) -> None:
+        """Start as the fine-tuned head's tangent at the mean. From random, a short phase never converges."""
+        slopes = torch.autograd.functional.jacobian(head, self.mean)
+        with torch.no_grad():
+            self.softmax_layer.weight.copy_(slopes @ self.axes.T)
+            self.softmax_layer.bias.copy_(head(self.mean))
+
 
 class ResnetPca(Plain):
     Settings = ResnetPcaRecipe
@@ -65,9 +72,9 @@ class ResnetPca(Plain):
     def begin_phase(self, training_items: Iterable[Tensors]) -> None:
         if self.phase:
             pooled = (batch["map"].mean((2, 3)) for batch in training_items)
-            self.classify = nn.Sequential(
-                _Projected(*principal_components(pooled, self.variance), self.grades)
-            )
+            projected = _Projected(*principal_components(pooled, self.variance), self.grades)
+            projected.imitate(self.classify)
+            self.classify = nn.Sequential(projected)
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """Only the saved weights know how many components were kept."""
