@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from common import FUNDUSCOPE
@@ -23,7 +24,7 @@ STREAMS = "resnet50", "mobilenetv2_100"
 BACKBONES = "mobilenetv2_100", "densenet121", "vgg16"
 SEARCHES = "pso", "ga", "tpe"
 SEEDS = 0, 1, 2
-TRIALS = 20
+TRIALS = 40
 FROZEN = "frozen_stages=5", "frozen_views=2"
 METHODS = {
     "capsule-ensemble": (f"backbones={list(STREAMS)}",),
@@ -59,18 +60,20 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
         for home, away in (("aptos", "idrid"), ("idrid", "aptos")):
             yield f"{home}-on-{away}/{name}", ["evaluate", data / away, "--model", runs / home / name]
     yield "aptos/backbones-alone", on_aptos("capsule-ensemble", "capsules.enabled=false")
+    faster = "capsules.enabled=false", "learning_rate=1e-3"
+    yield "aptos/backbones-alone-faster", on_aptos("capsule-ensemble", *faster)
     yield "aptos/capsules-alone", train("capsule-ensemble", "backbones=[]", "epochs=15")
     yield "aptos/resnet-pca-28", on_aptos("resnet-pca", f"preprocessing.steps={TINY}")
     yield "aptos/retinonet-plain", on_aptos("retinonet", "network=plain", "head_width=0")
     marked = data / "idrid", data / "idrid" / IDRID_LESIONS
     yield "idrid/retinonet-boxes", [*train("retinonet", "box_weight=1", sets=marked), "--drop-leaks"]
     for backbone in BACKBONES:
-        yield f"search/{backbone}-pso-0", tune(backbone, "pso", 0)
         yield f"aptos/{backbone}-untuned", train("swarm-cnn", f"backbone={backbone}", *FROZEN)
-        yield f"aptos/{backbone}-tuned", train(runs / f"search/{backbone}-pso-0/best.toml", "epochs=40")
-    for seed in SEEDS:
-        for search in SEARCHES:
-            yield f"search/{BACKBONES[0]}-{search}-{seed}", tune(BACKBONES[0], search, seed)
+        compared = product(SEARCHES, SEEDS) if backbone == BACKBONES[0] else [("pso", 0)]
+        for search, seed in compared:
+            name = f"{backbone}-{search}-{seed}"
+            yield f"search/{name}", tune(backbone, search, seed)
+            yield f"aptos/{name}", train(runs / f"search/{name}/best.toml", "epochs=40")
 
 
 def cpu_seconds() -> float:

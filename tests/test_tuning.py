@@ -32,6 +32,17 @@ def test_searches_close_in_on_the_spheres_optimum(tmp_path, method, within):
     assert np.median(values[-20:]) > np.median(values[:10]) / 4  # which random search would not do
 
 
+def test_searches_of_one_seed_start_from_the_same_trials_and_then_part(tmp_path):
+    tried = []
+    for method in ("pso", "ga", "tpe"):
+        (tmp_path / method).mkdir()
+        search = Search(tmp_path / method, Plan(method, 8, population=4), PLANE, {}, seed=3)
+        search.run(sphere)
+        tried.append([trial.value for trial in search.study.trials])
+    assert len({tuple(values[:4]) for values in tried}) == 1
+    assert len({tuple(values[4:]) for values in tried}) == 3
+
+
 def test_a_swarm_without_inertia_or_pulls_stands_still(tmp_path):
     search = Search(tmp_path, Plan("pso", 6, population=3, swarm=Swarm(0, 0, 0)), PLANE, {}, seed=0)
     search.run(sphere)

@@ -94,9 +94,12 @@ class Search:
         self.population: int = self.study.user_attrs["population"]
 
     def _sampler(self, number: int) -> BaseSampler:
-        """Seeded by the trial, so that processes and resumed searches never repeat a draw."""
+        """Seeded by the trial, so that processes and resumed searches never repeat a draw.
+
+        All methods draw the same first population, so that comparing them does not compare their luck.
+        """
         seed = (self.seed * 100_003 + number) % 2**32
-        if self.method == "pso":
+        if self.method == "pso" and number >= self.population:
             return SwarmSampler(self.space, self.population, self.seed, self.swarm)
         if self.method == "ga":  # with one objective, NSGA-II is an elitist genetic algorithm
             return NSGAIISampler(population_size=self.population, seed=seed)
