@@ -8,6 +8,7 @@ import pytest
 from helpers import invoke
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.stats import binomtest
 
 from funduscope.datasets.dataset import Example
@@ -21,6 +22,7 @@ from funduscope.training.export.recalibration import recalibrate
 from funduscope.training.export.refit import refit
 from funduscope.training.export.relaxing import supported_threshold
 from funduscope.training.export.signs import fit_signs
+from funduscope.training.export.thresholds import calibrate
 
 
 def clinic(counts, sureness=6.0, seed=0):
@@ -34,6 +36,16 @@ def clinic(counts, sureness=6.0, seed=0):
 def risks(card, logits):
     card = card.model_copy(update={"other_findings": {}})
     return np.array([interpret({"grade_logits": row}, Quality(status="graded"), card).risk for row in logits])
+
+
+@pytest.mark.parametrize("cuts", [False, True])
+def test_without_cuts_the_grade_is_the_networks_own_however_rare_it_is_on_val(cuts):
+    logits, examples = clinic([200, 10, 20, 10, 12], sureness=0.5)
+    calibration, thresholds = calibrate(logits, examples, 0.95, cuts=cuts, borderline=False)
+    rows = logits["grade_logits"]
+    grades = [predict(chances_of({"grade_logits": row}, calibration), thresholds).grade for row in rows]
+    assert (grades == rows.argmax(1).tolist()) != cuts
+    assert any(calibration.bias) == cuts
 
 
 def test_twelve_easy_proliferative_eyes_do_not_relax_urgent(screener):
@@ -101,6 +113,24 @@ def test_copies_are_no_evidence_and_what_goes_unused_is_said(drawn_set, screener
     assert done.before["n"] == 30
     assert "5 photos are copies of others, and were not used." in done.notes
     assert any(note.startswith("1 photos are of another split") for note in done.notes)
+
+
+def test_a_file_of_two_frames_calibrates_by_the_one_that_decides(drawn_set, screener, tmp_path, monkeypatch):
+    monkeypatch.setenv("FUNDUSCOPE_CACHE", str(tmp_path / "cache"))
+    lenient = screener.card.gate.replace(not_fundus=1, ungradable=1)
+    model = replace(screener.model, card=screener.card.replace(gate=lenient))
+    dataset, done = load_dataset(drawn_set), []
+    for order in (1, -1):
+        examples = []
+        for pair in zip(dataset.examples[::2], dataset.examples[1::2], strict=True):
+            first, second = (Image.open(one.path) for one in pair[::order])
+            path = tmp_path / f"frames{order}x{len(examples)}.tif"
+            first.save(path, save_all=True, append_images=[second])
+            examples.append(replace(pair[0], path=path))
+        done.append(recalibrate(model, replace(dataset, examples=tuple(examples))))
+    assert done[0].model.card.calibration == done[1].model.card.calibration != model.card.calibration
+    assert done[0].after == done[1].after
+    assert not (tmp_path / "cache").exists()
 
 
 def test_photos_without_edema_labels_keep_the_edemas_calibration(screener):

@@ -46,12 +46,12 @@ def labelled(tmp_path, monkeypatch):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(path))
 
-        def grade_stream(networks, paths, workers):
+        def examine_all(networks, paths, workers):
             for path in paths:
                 digest = hashlib.sha256(path.read_bytes()).hexdigest()
                 yield SimpleNamespace(findings=said[path], tags=Tags(), sha256=digest)
 
-        monkeypatch.setattr(predictions, "grade_stream", grade_stream)
+        monkeypatch.setattr(predictions, "examine_all", examine_all)
         return pd.DataFrame([row[2:] for row in rows], columns=columns).assign(image=list(said))
 
     return make

@@ -149,7 +149,7 @@ def _fit(card: Card, regraded: Sequence[_Regraded]) -> tuple[Card, dict[str | No
     if not usable:
         raise DatasetError("No photo has a blind grade.")
     examples = [one.label for one in usable]
-    logits = stacked([one.examined.frames[one.examined.findings.frame].logits for one in usable])
+    logits = stacked([one.examined.logits for one in usable])
     fitted, held_out = refit(card, logits, examples), held_out_cards(card, logits, examples)
     return fitted, {example.patient: card for example, card in zip(examples, held_out, strict=True)}
 

@@ -1,43 +1,15 @@
 """What is in a data set, and what is wrong with it."""
 
-import hashlib
-import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from funduscope.datasets.dataset import Dataset, Example
-from funduscope.datasets.duplicates import find_duplicates, fingerprint
 from funduscope.datasets.splits import find_leaks
-from funduscope.errors import PhotoError
-from funduscope.imaging.preprocessing import read_field
-from funduscope.imaging.read import read_file
+from funduscope.datasets.survey import copies_among, survey
 from funduscope.progress import SILENT, Progress
-
-_SIDE = 192
-
-
-@dataclass(frozen=True)
-class _Seen:
-    example: Example
-    digest: str
-    size: tuple[int, int]
-    fingerprint: NDArray[Any]
-
-
-def _look(example: Example) -> _Seen | str:
-    try:
-        data = read_file(example.path)
-        photo, field = read_field(data, _SIDE)
-    except PhotoError as error:
-        return f"{example.path}: {error}"
-    return _Seen(
-        example, hashlib.sha256(data).hexdigest(), photo.size, fingerprint(field.cut_out(photo.pixels, _SIDE))
-    )
 
 
 def _label(example: Example) -> str:
@@ -65,14 +37,8 @@ def _histogram(values: NDArray[Any], digits: int) -> dict[str, int]:
 
 def audit(dataset: Dataset, progress: Progress = SILENT) -> dict[str, Any]:
     """`counts` and `histograms`, then under `problems` a full list for each kind."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        looks = list(
-            progress.track(pool.map(_look, dataset.examples), len(dataset.examples), "Reading photos")
-        )
-    seen = [look for look in looks if isinstance(look, _Seen)]
-    duplicates = (
-        find_duplicates([one.digest for one in seen], [one.fingerprint for one in seen]) if seen else []
-    )
+    seen, unreadable = survey(dataset.examples, progress)
+    duplicates = copies_among(seen)
     pairs = [(seen[one], seen[other]) for one, other in duplicates]
     counts: dict[str, Counter[str]] = {}
     for example in dataset.examples:
@@ -94,7 +60,7 @@ def audit(dataset: Dataset, progress: Progress = SILENT) -> dict[str, Any]:
         "problems": {
             "rows_without_file": list(dataset.rows_without_file),
             "files_without_row": list(map(str, dataset.files_without_row)),
-            "unreadable": [look for look in looks if isinstance(look, str)],
+            "unreadable": unreadable,
             "exact_duplicates": [
                 f"{a.example.path} and {b.example.path}" for a, b in pairs if a.digest == b.digest
             ],

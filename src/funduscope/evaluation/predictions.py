@@ -22,9 +22,10 @@ from funduscope.domain.tags import Tags
 from funduscope.evaluation.answers import Answer, Answers
 from funduscope.evaluation.units import gather_by
 from funduscope.inference.card import Card
-from funduscope.inference.model_file import photo_key
+from funduscope.inference.model_file import ModelFile, photo_key
+from funduscope.inference.networks import Examined
 from funduscope.progress import SILENT, Progress
-from funduscope.screening.batch import grade_stream
+from funduscope.screening.batch import examine_all
 from funduscope.screening.filing import file_photo
 from funduscope.screening.inputs import common_folder
 
@@ -35,17 +36,22 @@ def predict(
     examples: Sequence[Example], screener: Screener, workers: int | None = None, progress: Progress = SILENT
 ) -> pd.DataFrame:
     """Grade the photos, and decide each alone. `model_*` is what the grader said even of a refused one."""
-    trained_on, calibrated_on = screener.model.trained_on(), screener.model.calibrated_on()
-    stream = grade_stream(screener.networks, [example.path for example in examples], workers=workers)
+    stream = examine_all(screener.networks, [example.path for example in examples], workers)
+    return tabulate(examples, progress.track(stream, len(examples), "Grading"), screener.model)
+
+
+def tabulate(examples: Sequence[Example], examined: Iterable[Examined], model: ModelFile) -> pd.DataFrame:
+    """The same table, of photos that the model has examined."""
+    trained_on, calibrated_on = model.trained_on(), model.calibrated_on()
     today, root, rows = datetime.date.today(), _root(examples), []
-    for graded, example in zip(progress.track(stream, len(examples), "Grading"), examples, strict=True):
-        key = graded.sha256 and photo_key(graded.sha256)
+    for photo, example in zip(examined, examples, strict=True):
+        key = photo.sha256 and photo_key(photo.sha256)
         rows.append(
-            _labels(example, _filed(example, graded.findings, graded.tags, graded.sha256, today, root))
-            | _findings(graded.findings, screener.card)
+            _labels(example, _filed(example, photo.findings, photo.tags, photo.sha256, today, root))
+            | _findings(photo.findings, model.card)
             | {"trained_on": key in trained_on, "calibrated_on": key in calibrated_on}
         )
-    return _table(rows, screener.card.scale)
+    return _table(rows, model.card.scale)
 
 
 def answered(examples: Sequence[Example], answers: Answers) -> pd.DataFrame:

@@ -49,6 +49,11 @@ class Examined:
     frames: tuple[RawFrame, ...] = field(default=(), compare=False)
     """Of a photo that has just been read and graded."""
 
+    @property
+    def logits(self) -> Outputs:
+        """Those of the frame that the findings are of."""
+        return self.frames[self.findings.frame].logits
+
     def findings_by(self, card: Card) -> Findings:
         """What the same networks find under another calibration. Another frame may then be the worst."""
         found = (interpret(raw.logits, raw.quality, card, index) for index, raw in enumerate(self.frames))

@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from funduscope.domain.photo import FiledPhoto
 from funduscope.imaging.photo import Source
 from funduscope.imaging.write import write_pictures
 from funduscope.inference.model_file import MAPS, ModelFile
-from funduscope.inference.networks import Networks
+from funduscope.inference.networks import Examined, Networks
 from funduscope.screening.identity import Identifier, path_of
 from funduscope.screening.pool import InProcess, Pool, Processes, cores
 
@@ -67,6 +67,14 @@ def open_pool(
 
 def _model_for(networks: Networks, maps: bool) -> ModelFile:
     return networks.model if maps else networks.model.without(MAPS)
+
+
+def examine_all(
+    networks: Networks, sources: Sequence[Source], workers: int | None = None
+) -> Iterator[Examined]:
+    """Examine each source, in order, and file none."""
+    with closing(open_pool(networks, len(sources), workers=workers)) as pool:
+        yield from in_order(pool.examine, sources, 2 * pool.size)
 
 
 def grade_stream(

@@ -80,7 +80,7 @@ def _finish(grader: Grader, history: History, folder: Path, progress: Progress) 
     curves = plots.save(history_plot(history), folder / "curves")
     summary = _report(table, data, model.card.label, split, [*data.notes, *notes], folder, curves)
     if not table["trained_on"].all():  # else they flatter, and a card cannot say so
-        replace(model, card=model.card.replace(figures=_figures(summary))).save(folder / "model.zip")
+        replace(model, card=model.card.replace(figures=card_figures(summary))).save(folder / "model.zip")
     marked = [photo for photo in data.photos if photo.example.masks and photo.example.split == "test"]
     if "boxes" in model.card.outputs and marked:
         boxes = write_boxes(model, marked, folder)
@@ -128,7 +128,8 @@ def _report(
     return write_report(table, data.scale, heading, folder, settings, curves).metrics
 
 
-def _figures(summary: dict[str, Any]) -> tuple[Figure, ...]:
+def card_figures(summary: dict[str, Any]) -> tuple[Figure, ...]:
+    """What a model file says of itself, from the contents of `metrics.json`."""
     figures = []
     for name, part in summary["by"].get("dataset", {summary["dataset"]: summary}).items():
         measures = {

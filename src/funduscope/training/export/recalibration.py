@@ -6,18 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from funduscope.api.screener import Screener
 from funduscope.datasets.dataset import Dataset
-from funduscope.datasets.duplicates import find_duplicates
+from funduscope.datasets.survey import copies_among, survey
 from funduscope.errors import DatasetError
 from funduscope.evaluation.figures import summarise
-from funduscope.evaluation.predictions import predict
+from funduscope.evaluation.predictions import tabulate
 from funduscope.evaluation.units import Rules, gather_by
-from funduscope.inference.grader import interpret
-from funduscope.inference.model_file import CALIBRATED_ON, GRADER, ModelFile, photo_key
+from funduscope.inference.model_file import CALIBRATED_ON, ModelFile, photo_key
+from funduscope.inference.networks import Networks
 from funduscope.progress import SILENT, Progress
-from funduscope.training.data.cache import Cached, fill_cache
-from funduscope.training.export.calibration import raw_outputs, rows_of
+from funduscope.screening.batch import examine_all
+from funduscope.training.export.calibration import stacked
 from funduscope.training.export.held_out import held_out_cards
 from funduscope.training.export.refit import refit
 
@@ -48,21 +47,29 @@ def recalibrate(
     """
     card, seen = model.card, model.trained_on()
     given = dataset.for_choosing(card.scale)
-    cached = progress.track(fill_cache(given, card.preprocessing), len(given), "Preparing photos")
-    unseen = [photo for photo in cached if photo_key(photo.digest) not in seen]
+    readable, unreadable = survey(given, progress)
+    if unreadable:
+        raise DatasetError(unreadable[0])
+    unseen = [photo for photo in readable if photo_key(photo.digest) not in seen]
     if not unseen:
         raise DatasetError("The model was trained on all these photos; calibration needs others.")
-    photos = _without_copies(unseen)
-    examples = [photo.example for photo in photos]
-    logits = raw_outputs(model.members[GRADER], (photo.inputs() for photo in photos))
+    # A copy is no further evidence, and would narrow the interval that lets a threshold relax.
+    copies = {later for _, later in copies_among(unseen)}
+    examples = [photo.example for place, photo in enumerate(unseen) if place not in copies]
+    stream = examine_all(Networks(model), [example.path for example in examples])
+    examined = list(progress.track(stream, len(examples), "Grading"))
+    for example, photo in zip(examples, examined, strict=True):
+        if not photo.frames:
+            raise DatasetError(f"{example.path}: {photo.findings.quality.error}")
+    logits = stacked([photo.logits for photo in examined])
     used = model.calibrated_on() | {photo_key(photo.digest) for photo in unseen}
     members = {**model.members, CALIBRATED_ON: b"".join(sorted(used))}
     changed = ModelFile(refit(card, logits, examples, sensitivity), members).stamped()
 
-    table = predict(examples, Screener(model), progress=progress)
+    table = tabulate(examples, examined, model)
     unused = {
         "were trained on": len(given) - len(unseen),
-        "are copies of others": len(unseen) - len(photos),
+        "are copies of others": len(copies),
         "are of another split, or have no exact grade": len(dataset.examples) - len(given),
     }
     notes = [*dataset.mismatches(), *_notes(table, unused)]
@@ -71,17 +78,10 @@ def recalibrate(
     except DatasetError:
         return Recalibration(changed, _figures(table), None, notes)
     again = [
-        photo.replace(findings=interpret(rows_of(logits, row), photo.findings.quality, cards[row]))
-        for row, photo in enumerate(table["photo"])
+        filed.replace(findings=photo.findings_by(held_out))
+        for filed, photo, held_out in zip(table["photo"], examined, cards, strict=True)
     ]
     return Recalibration(changed, _figures(table), _figures(table.assign(photo=again)), notes)
-
-
-def _without_copies(photos: Sequence[Cached]) -> list[Cached]:
-    """A copy is no further evidence, and would narrow the interval that lets a threshold relax."""
-    prints = [photo.inputs(["fingerprint"])["fingerprint"] for photo in photos]
-    copies = {later for _, later in find_duplicates([photo.digest for photo in photos], prints)}
-    return [photo for place, photo in enumerate(photos) if place not in copies]
 
 
 def _notes(table: pd.DataFrame, unused: dict[str, int]) -> Iterator[str]:
