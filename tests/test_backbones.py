@@ -1,5 +1,7 @@
 """timm's networks as backbones: whole, at any size, partly frozen, and from a file."""
 
+import pickle
+
 import pytest
 import timm
 import torch
@@ -102,10 +104,48 @@ def test_a_transformer_trains_from_a_local_file(drawn_set, tmp_path):
     assert str(tmp_path) not in screener.card.model_dump_json()
 
 
-def test_a_file_of_other_weights_is_refused(tmp_path):
-    save_file({"other.weight": torch.ones(2, 2)}, tmp_path / "other.safetensors")
-    with pytest.raises(RecipeError, match=r"does not hold the weights|cannot be had"):
-        Backbone("test_resnet", str(tmp_path / "other.safetensors"))
+def resnet_weights(name="resnet18"):
+    return timm.create_model(name).state_dict()
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (lambda: {f"model.{key}": one for key, one in resnet_weights().items()}, "lacks conv1.*has model"),
+        (
+            lambda: {key: one for key, one in resnet_weights().items() if "bn" not in key},
+            "lacks layer1.0.bn1",
+        ),
+        (lambda: resnet_weights("resnet34"), "also has layer1.2"),
+    ],
+)
+@pytest.mark.parametrize("levels", [1, 3])
+def test_a_file_of_other_weights_is_refused(tmp_path, weights, message, levels):
+    save_file(weights(), tmp_path / "other.safetensors")
+    with pytest.raises(RecipeError, match=message):
+        Backbone("resnet18", str(tmp_path / "other.safetensors"), levels, size=32)
+
+
+def test_a_files_own_head_and_decoder_are_passed_over(tmp_path):
+    weights = timm.create_model("test_vit", num_classes=5, global_pool="avg").state_dict()
+    others = {"decoder_blocks.0.attn.weight": torch.ones(2, 2), "head.mlp.0.weight": torch.ones(2, 2)}
+    torch.save({"model": weights | others}, tmp_path / "vit.pth")
+    recipe = load_recipe("swarm-cnn", {"backbone": "test_vit", "pretrained": tmp_path / "vit.pth"})
+    backbone = pickle.loads(pickle.dumps(Backbone.of(recipe)))
+    assert torch.equal(backbone.body.blocks[5].attn.qkv.weight, weights["blocks.5.attn.qkv.weight"])
+
+
+def test_weights_come_from_a_named_model_on_the_hub(monkeypatch):
+    hub = {"lab/retina": resnet_weights()}
+    monkeypatch.setattr(timm.models._builder, "load_state_dict_from_hf", lambda name, **_: dict(hub[name]))
+    backbone = Backbone("resnet18", "hf-hub:lab/retina", size=32)
+    assert torch.equal(backbone.body.conv1.weight, hub["lab/retina"]["conv1.weight"])
+    with pytest.raises(RecipeError, match="give that as pretrained"):
+        Backbone("hf-hub:lab/retina", True)
+
+
+def test_of_a_backbone_with_several_branches_the_last_is_taken():
+    assert Backbone("coat_tiny", pretrained=False, size=64).channels == [152]
 
 
 def test_a_size_that_a_backbone_cannot_take_is_named():

@@ -1,9 +1,6 @@
 """Any timm network, transformers included, as a source of feature maps."""
 
-import logging
 import math
-from pathlib import Path
-from textwrap import shorten
 from typing import Any, Self
 
 import timm
@@ -14,12 +11,10 @@ from torch import Tensor, nn
 from funduscope.errors import RecipeError
 from funduscope.training.networks.cpu_layers import speed_up_on_cpu
 from funduscope.training.networks.inputs import Standardise
+from funduscope.training.networks.pretrained import HUB, create
 from funduscope.training.networks.stages import blocks_of
 from funduscope.training.recipe import ALL_STAGES, BackboneRecipe
 from funduscope.training.released import FEATURES_ONLY
-
-# timm warns that the classifier's weights go unused, which is the point of a backbone.
-logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
 
 
 class Backbone(nn.Module):
@@ -29,7 +24,7 @@ class Backbone(nn.Module):
 
     Args:
         name: A timm model, such as `resnet50` or `vit_small_patch14_dinov2`.
-        pretrained: Whether to start from timm's weights, or the path of a file with other weights.
+        pretrained: Whether to start from timm's weights; or a file or `hf-hub:owner/name` with others.
         levels: How many feature maps to give.
         stages: How many of the network's stages to keep.
         drop_path: The chance that training skips a block.
@@ -52,7 +47,8 @@ class Backbone(nn.Module):
         self.by_stages = name.startswith(FEATURES_ONLY) or levels > 1 or stages < ALL_STAGES
         name = name.removeprefix(FEATURES_ONLY)
         if not timm.is_model(name):
-            raise RecipeError(f"timm has no backbone {name!r}.")
+            hint = " Name its architecture here, and give that as pretrained." if name.startswith(HUB) else ""
+            raise RecipeError(f"timm has no backbone {name!r}.{hint}")
         usual: Any = timm.get_pretrained_cfg(name.partition(".")[0]) or PretrainedCfg()
         self.fixed_size: bool = usual.fixed_input_size
         size = size or usual.input_size[-1]
@@ -63,7 +59,7 @@ class Backbone(nn.Module):
             options["drop_path_rate"] = drop_path
         if self.fixed_size:
             options["img_size"] = size
-        self.body = _create(name, pretrained, options).eval()
+        self.body = create(name, pretrained, options).eval()
         try:
             with torch.no_grad():
                 picture = torch.zeros(1, 3, size, size)
@@ -103,10 +99,9 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        maps = (
-            list(self.body(image))[-self.levels :] if self.by_stages else [self.body.forward_features(image)]
-        )
-        return [self._as_planes(cells) for cells in maps]
+        maps = self.body(image) if self.by_stages else self.body.forward_features(image)
+        maps = [maps] if isinstance(maps, Tensor) else list(maps)
+        return [self._as_planes(cells) for cells in maps[-self.levels :]]
 
     def _as_planes(self, cells: Tensor) -> Tensor:
         """A transformer gives a row of tokens, or a map with its channels last."""
@@ -114,35 +109,6 @@ class Backbone(nn.Module):
             side = math.isqrt(int(cells.shape[1]) - getattr(self.body, "num_prefix_tokens", 0))
             return cells[:, -side * side :].transpose(1, 2).reshape(len(cells), -1, side, side)
         return cells if cells.shape[2] == cells.shape[3] else cells.permute(0, 3, 1, 2)
-
-
-def _create(name: str, pretrained: bool | str, options: dict[str, Any]) -> nn.Module:
-    try:
-        if isinstance(pretrained, str):
-            return _from_file(name, Path(pretrained), options)
-        return timm.create_model(name, pretrained=pretrained, **options)
-    except RecipeError:
-        raise
-    except Exception as error:  # the errors of timm and of the hub's client share no base class
-        cause = f"{type(error).__name__}: {shorten(str(error), 120)}"
-        raise RecipeError(
-            f"The backbone {name} cannot be had ({cause}). "
-            "Name another, or set pretrained to false or to a file of its weights."
-        ) from error
-
-
-def _from_file(name: str, file: Path, options: dict[str, Any]) -> nn.Module:
-    """timm passes over weights that a file lacks. They are those that equal a fresh network's."""
-    if not file.is_file():
-        raise RecipeError(f"There is no file of weights {file}.")
-    with torch.random.fork_rng(devices=[]):
-        fresh = timm.create_model(name, **options).state_dict()
-    source = {"file": str(file), "custom_load": file.suffix == ".npz"}
-    body: nn.Module = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
-    for key, weight in body.named_parameters():
-        if weight.ndim > 1 and weight.std() > 0 and torch.equal(weight, fresh[key]):
-            raise RecipeError(f"{file} does not hold the weights of {name}: it lacks {key}.")
-    return body
 
 
 def _remove_classifier(body: Any, picture: Tensor) -> None:
