@@ -26,6 +26,7 @@ from funduscope.training.data.gather import Data
 from funduscope.training.export.model import Grader, as_model
 from funduscope.training.networks.base import build_network
 from funduscope.training.recipe import load_recipe
+from funduscope.training.run import card_figures
 
 OUTPUTS = ("grade_logits", "edema_logits", "other_logits", "evidence")
 GRADED_SETS = ("deepdrid", "aptos", "eyepacs", "odir", "idrid")
@@ -42,14 +43,8 @@ def not_held_out(photos: list[Cached]) -> set[int]:
 
 def figures(model: ModelFile, test: list[Cached]) -> tuple[Figure, ...]:
     graded = [one.example for one in test if one.example.dataset in GRADED_SETS]
-    found = []
-    for name, photos in predict([one for one in graded if one.grade is not None], Screener(model)).groupby(
-        "dataset"
-    ):
-        summary = summarise(photos, grade_names("icdr"))
-        measures = {"qwk": summary["qwk"], "referable_auc": summary["referable"]["auc"]}
-        found += [Figure(dataset=name, split="test", measure=key, **one) for key, one in measures.items()]
-    return tuple(found)
+    sets = predict([one for one in graded if one.grade is not None], Screener(model)).groupby("dataset")
+    return card_figures({name: summarise(photos, grade_names("icdr")) for name, photos in sets}, "test")
 
 
 def main(weights: Path, labels: Path, start: Path, parts: Path, out: Path) -> None:

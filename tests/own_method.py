@@ -46,3 +46,23 @@ def gamma(image, power: float = 0.8):
 
 def as_floats(image):
     return image / 255
+
+
+def trim(image, margins: tuple[int, int] = (40, 40)):
+    rows, columns = np.nonzero(image.any(2))
+    return image[rows.min() + margins[0] : rows.max() - margins[0], columns.min() + margins[1] :]
+
+
+class Averaged(Loss):
+    def __call__(self, logits, possible):
+        return functional.cross_entropy(logits, possible.float())
+
+
+class Bare(Small):
+    def trunk(self, image):
+        return super().trunk(image)["map"]
+
+
+class Untraceable(Small):
+    def trunk(self, image):
+        return {"map": super().trunk(image)["map"].erfinv()}

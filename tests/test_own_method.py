@@ -13,10 +13,17 @@ from helpers import DEMO, invoke, rows_of, run
 from training_helpers import options
 
 from funduscope import Screener, train
-from funduscope.errors import ModelError, RecipeError
+from funduscope.datasets.load import load_dataset
+from funduscope.domain.scales import grade_names
+from funduscope.errors import FunduscopeError, ModelError, RecipeError
+from funduscope.imaging.preprocessing import prepare
 from funduscope.inference.model_file import ModelFile
+from funduscope.training.data.cache import fill_cache
+from funduscope.training.data.gather import gather
 from funduscope.training.embeddings import embed
+from funduscope.training.own_code import code_hashes
 from funduscope.training.recipe import load_recipe
+from funduscope.training.record import begin_run
 from funduscope.training.registries import NETWORKS
 from funduscope.training.weights import trained_network
 
@@ -54,6 +61,16 @@ def test_an_own_key_is_tuned(drawn_set, tmp_path):
     settings = options(*SMALL, "epochs=1", "search={width={choices=[4, 6]}}")
     invoke("tune", drawn_set, "--recipe", "swarm-cnn", "--search", "grid", "-o", tmp_path, *settings)
     assert sorted(row["width"] for row in rows_of(tmp_path / "trials.csv")) == ["4", "6"]
+
+
+def test_a_steps_setting_is_swept_from_its_default(drawn_set, tmp_path):
+    key = "preprocessing.steps.0.settings.power"
+    search = f'search={{"{key}"={{low=1, high=2}}}}'
+    settings = options(*SMALL, "epochs=1", 'preprocessing.steps=["own_method:gamma"]', search)
+    invoke("tune", drawn_set, "--recipe", "swarm-cnn", "--search", "sweep", "-o", tmp_path, *settings)
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    assert trials[key].tolist() == [0.8, 1, 1.5, 2] and trials["val_loss"].is_unique
+    assert load_recipe(tmp_path / "best.toml").value_of(key) == trials[key][trials["val_qwk"].idxmax()]
 
 
 def test_a_model_that_needs_an_own_step_stops_until_the_user_trusts_it(own_run, monkeypatch):
@@ -105,7 +122,10 @@ def test_a_card_keeps_only_the_bare_names_of_own_classes(own_run):
         ('network="own_method:Large"', "cannot be imported"),
         ('network="own_method:gamma"', "is no network"),
         ("loss=hinge", "There is no loss 'hinge'"),
-        ('preprocessing.steps=[{name="own_method:gamma", settings={power="high"}}]', "cannot take"),
+        ('preprocessing.steps=[{name="own_method:gamma", settings={power="high"}}]', "cannot take.*power"),
+        ('preprocessing.steps=[{name="own_method:trim", settings={margins=[1]}}]', "cannot take.*margins"),
+        ('preprocessing.steps=["own_method:trim"]', "must return an 8-bit"),
+        ("preprocessing.steps.3.settings.power=1", "no '3' there"),
         ('preprocessing.steps=["own_method:as_floats"]', "must return an 8-bit"),
     ],
 )
@@ -125,15 +145,65 @@ def test_an_installed_package_offers_a_network_by_its_entry_point(tmp_path, monk
     assert load_recipe("swarm-cnn", ["network=lab"]).width == 8
 
 
-def test_a_network_without_evidence_is_refused_before_it_trains(drawn_set, tmp_path):
-    with pytest.raises(RecipeError, match="no output 'evidence'"):
-        train(
-            drawn_set,
-            "swarm-cnn",
-            tmp_path,
-            settings={"network": own_method.Silent, "preprocessing.size": 32},
-        )
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ({"network": own_method.Silent}, "no output 'evidence'"),
+        ({"network": own_method.Bare}, "must give a dict"),
+        ({"network": own_method.Untraceable}, "cannot be exported.*erfinv"),
+        ({"loss": own_method.Averaged}, "one number for each photo"),
+    ],
+)
+def test_a_part_that_cannot_work_is_refused_before_it_trains(drawn_set, tmp_path, part, message):
+    settings = {"network": own_method.Small, "preprocessing.size": 32} | part
+    with pytest.raises(FunduscopeError, match=message):
+        train(drawn_set, "swarm-cnn", tmp_path, settings=settings)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_step_is_tried_on_a_field_of_the_recipes_size():
+    step = {"name": own_method.trim, "settings": {"margins": [50, 20]}}
+    recipe = load_recipe("swarm-cnn", {"preprocessing.steps": [step]})
+    assert prepare(DEMO, recipe.preprocessing).inputs["image"].shape == (224, 224, 3)
+
+
+def test_the_cache_is_filled_anew_when_a_steps_helper_changes(drawn_set, tmp_path, monkeypatch):
+    (tmp_path / "helped.py").write_text("def step(image):\n    return helper(image)\nhelper = abs\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    preprocessing = load_recipe("swarm-cnn", ['preprocessing.steps=["helped:step"]']).preprocessing
+    examples = load_dataset(drawn_set).examples[:1]
+    (before,) = fill_cache(examples, preprocessing)
+    monkeypatch.setattr("helped.helper", lambda image: 255 - image)
+    (after,) = fill_cache(examples, preprocessing)
+    assert (after.inputs()["image"] == 255 - before.inputs()["image"]).all()
+
+
+def test_two_networks_of_one_name_have_different_hashes(own_run):
+    hashes = json.loads((own_run / "run.json").read_text())["code"]
+    assert hashes == ModelFile.open(own_run).card.recipe["code"]
+    assert hashes.keys() == {"network", "loss", "steps"}
+
+    def hashed(base, seed):
+        same_name = type("Small", (base,), {})
+        return code_hashes(load_recipe("swarm-cnn", {"network": same_name, "seed": seed}))["network"]
+
+    assert hashed(own_method.Small, 1) == hashes["network"] != hashed(own_method.Silent, 0)
+    assert code_hashes(load_recipe("swarm-cnn")) == {}
+
+
+@pytest.mark.parametrize("scale", ["a, b, c | d, e", "1, 2, 3 | 4, 5", "binary"])
+def test_a_runs_split_table_keeps_its_scale(drawn_set, tmp_path, scale):
+    dataset, top = load_dataset(drawn_set), len(grade_names(scale)) - 1
+    examples = [replace(one, scale=scale, grade=min(one.grade, top)) for one in dataset.examples]
+    if top > 1:
+        examples[0] = replace(examples[0], grade=None, grade_range=(1, 3))
+    recipe = load_recipe("swarm-cnn", SMALL)
+    begin_run(tmp_path, recipe, gather([replace(dataset, scale=scale, examples=tuple(examples))], recipe))
+    again = load_dataset(tmp_path / "split.csv")
+    assert again.scale == scale
+    assert {one.path: one.possible_grades for one in again.examples} == {
+        one.path: one.possible_grades for one in examples
+    }
 
 
 def test_python_trains_a_binary_model_from_a_frame_and_the_clinic_refuses_it(drawn_set, tmp_path):

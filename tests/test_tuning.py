@@ -11,7 +11,9 @@ from helpers import COMMAND, invoke, rows_of
 from training_helpers import options
 
 from funduscope.errors import UsageError
+from funduscope.progress import SILENT
 from funduscope.training.recipe import Range, load_recipe
+from funduscope.training.tuning.ranges import ranges_to_search
 from funduscope.training.tuning.search import Plan, Search, sweep
 from funduscope.training.tuning.swarm import Swarm
 
@@ -62,6 +64,26 @@ def test_a_shared_search_runs_each_trial_once(tmp_path, method):
         list(pool.map(lambda _: Search(tmp_path, Plan(method, 6), ranges, {}, 0).run(fitness), range(2)))
     assert sorted(number for number, _ in tried) == list(range(6))
     assert len({place for _, place in tried}) == 6
+
+
+def test_a_key_says_whether_its_range_is_of_whole_numbers():
+    recipe = load_recipe("swarm-cnn", ["search={oversample={low=0, high=1}, head_width={low=8, high=9}}"])
+    ranges = ranges_to_search(recipe, SILENT)
+    assert [type(ranges[key].low) for key in ("oversample", "head_width")] == [float, int]
+
+
+def test_a_search_goes_on_with_the_kind_of_range_that_it_began_with(tmp_path):
+    for trials, high in ((2, 9), (4, 9.0)):
+        search = Search(tmp_path, Plan("pso", trials), {"x": Range(low=0, high=high)}, {}, seed=0)
+        search.run(lambda _, place: place["x"])
+    assert [type(trial.params["x"]) for trial in search.study.trials] == [int] * 4
+
+
+@pytest.mark.parametrize(("schedules", "searched"), [(["cosine"], False), (["cosine", "plateau"], True)])
+def test_a_key_that_does_nothing_in_any_trial_is_not_searched(schedules, searched):
+    search = {"plateau_patience": {"low": 1, "high": 4}, "schedule": {"choices": schedules}}
+    ranges = ranges_to_search(load_recipe("swarm-cnn", {"search": search}), SILENT)
+    assert ("plateau_patience" in ranges) == searched
 
 
 def test_a_sweep_changes_one_factor_at_a_time():

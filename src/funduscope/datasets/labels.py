@@ -66,6 +66,11 @@ def grade_meanings(scale: Scale) -> Mapping[str, int | None]:
     return {word: grade for words in spellings for grade, word in enumerate(words)} | {"ungradable": None}
 
 
+def written_grade(grade: int, scale: Scale) -> str:
+    """As a label table holds it: its place, or its name on a scale whose names are numbers."""
+    return str(grade) if grade_meanings(scale).get(str(grade)) == grade else grade_names(scale)[grade]
+
+
 def grade_is_referral(row: Row) -> bool:
     """Whether the table's only grade is its column `referable`."""
     return row.headers.keys() & {"referable", "grade", "grade_range"} == {"referable"}

@@ -48,6 +48,6 @@ def history_plot(history: History) -> Figure:
                 above = axes.get_xaxis_transform()
                 axes.text(middle, 1.01, f"Phase {number}", transform=above, ha="center", fontsize=9)
         axes.set(xlabel="Epoch", ylabel=title)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     row[0].legend(row[0].lines[:2], list(_COLOURS), frameon=False)
     return figure

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
@@ -22,6 +23,7 @@ Weight = Annotated[float, Field(ge=0)]
 Metric: TypeAlias = Literal["qwk", "accuracy", "auc", "kappa", "f1", "loss"]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 _DEFAULT_LOSS = "focal"
+_STEP_SETTING = re.compile(r"preprocessing\.steps\.\d+\.settings\.\w+")
 ALL_STAGES = 5
 """How many stages a backbone has, for `frozen_stages`."""
 
@@ -166,7 +168,10 @@ class Recipe(Schedule, extra="allow"):
 
     def value_of(self, key: str) -> Any:
         """A dot leads into a table: `augment.zoom`."""
-        table, last = _place_of(key, self.model_dump())
+        settings = self.model_dump()
+        for dumped, step in zip(settings["preprocessing"]["steps"], self.preprocessing.steps, strict=True):
+            dumped["settings"] = step.with_defaults()
+        table, last = _place_of(key, settings)
         return table[last]
 
     def as_toml(self) -> str:
@@ -192,7 +197,7 @@ class Recipe(Schedule, extra="allow"):
             else:
                 settings["search"].pop(key, None)  # what is set is no longer searched
                 table, last = _place_of(key, settings)
-                table[last] = value
+                table[last] = os.fspath(value) if isinstance(value, os.PathLike) else value
         return _validated(_admitted(settings))
 
 
@@ -290,13 +295,19 @@ def _read(name: str) -> dict[str, Any]:
 
 
 def _place_of(key: str, settings: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """The table that a dotted key lies in, and its name there."""
-    *tables, last = key.split(".")
-    for name in tables:
-        settings = settings.setdefault(name, {})
-        if not isinstance(settings, dict):
-            raise RecipeError(f"The recipe has no key {key!r}, since {name!r} is no table.")
-    return settings, last
+    """The table that a dotted key lies in, and its name there. A number is a place in a list, from 0."""
+    *names, last = key.split(".")
+    table: Any = settings
+    for name in names:
+        if isinstance(table, dict):
+            table = table.setdefault(name, {})
+        elif isinstance(table, list | tuple) and name.isdecimal() and int(name) < len(table):
+            table = table[int(name)]
+        else:
+            raise RecipeError(f"The recipe has no key {key!r}, since it has no {name!r} there.")
+    if not isinstance(table, dict):
+        raise RecipeError(f"The recipe has no key {key!r}, since {names[-1]!r} is no table.")
+    return table, last
 
 
 def _admitted(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -333,11 +344,16 @@ def _keys(*owners: type[pydantic.BaseModel]) -> list[str]:
     return [*fields, *inner]
 
 
+def _is_among(key: str, keys: list[str]) -> bool:
+    """A step checks its own settings."""
+    return key in keys or bool(_STEP_SETTING.fullmatch(key))
+
+
 def _without_foreign_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     recipe, loss = _owners(settings)
     keys = _keys(recipe, loss)
     own = {key: value for key, value in settings.items() if key in keys}
-    own["search"] = {key: allowed for key, allowed in own.get("search", {}).items() if key in keys}
+    own["search"] = {key: allowed for key, allowed in own.get("search", {}).items() if _is_among(key, keys)}
     if not recipe.reads_features and isinstance(own.get("preprocessing"), dict):
         own["preprocessing"] = own["preprocessing"] | {"features": None}
     return own
@@ -355,7 +371,7 @@ def _validated(settings: Mapping[str, Any]) -> Recipe:
         f"{name}.{key}" for name in tables if isinstance(settings.get(name), dict) for key in settings[name]
     ]
     for key in (*settings, *inner, *(search if isinstance(search, dict) else ())):
-        if key not in keys:
+        if not _is_among(key, keys):
             raise RecipeError(
                 f"With the network {settings['network']} and the loss {settings.get('loss', _DEFAULT_LOSS)}, "
                 f"the recipe has no key {key!r}. {_nearest(key, keys)}"

@@ -6,20 +6,26 @@ import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
+from funduscope.datasets.description import DESCRIPTION
+from funduscope.datasets.labels import written_grade
 from funduscope.errors import TrainingError
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
 from funduscope.training.data.cache import Cached
 from funduscope.training.data.gather import Data
+from funduscope.training.own_code import code_hashes
 from funduscope.training.recipe import Recipe, stored_recipe
 from funduscope.training.released import cut_backbones, is_format_1
 
 FORMAT = 2
-_FILES = "run.json", "recipe.toml", "split.csv", "data-notes.txt"
+_FILES = "run.json", "recipe.toml", "split.csv", DESCRIPTION, "data-notes.txt"
 _SPLIT_COLUMNS = (
     *("image", "dataset", "patient", "eye", "grade", "edema", "split", "sha256"),
     *("grade_range", "edema_range"),
@@ -102,9 +108,10 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
     else:
         versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
         record = {"format": FORMAT, **identity, "seed": recipe.seed, "versions": versions}
-        write_file(folder / "run.json", json.dumps(record, indent=1))
+        write_file(folder / "run.json", json.dumps(record | {"code": code_hashes(recipe)}, indent=1))
     write_file(folder / "recipe.toml", recipe.as_toml())
     write_table(folder / "split.csv", _SPLIT_COLUMNS, map(_split_row, data.photos))
+    write_file(folder / DESCRIPTION, tomli_w.dumps({"data": "split.csv", "scale": data.scale}))
     unused = [
         f"{dataset.name}: row without file: {row}"
         for dataset in data.datasets
@@ -121,8 +128,12 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
 def _split_row(photo: Cached) -> dict[str, Any]:
     """With its ranges, so that another model can be evaluated on this table against the same labels."""
     example = photo.example
-    ranges = {"grade_range": example.grade_range, "edema_range": example.edema_range}
-    written = {name: "{} to {}".format(*ends) if ends else None for name, ends in ranges.items()}
+    spelled = partial(written_grade, scale=example.scale)
+    written = {
+        "grade": None if example.grade is None else spelled(example.grade),
+        "grade_range": example.grade_range and " to ".join(map(spelled, example.grade_range)),
+        "edema_range": example.edema_range and " to ".join(map(str, example.edema_range)),
+    }
     return vars(example) | written | {"image": str(example.path.absolute()), "sha256": photo.digest}
 
 

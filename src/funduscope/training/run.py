@@ -1,6 +1,6 @@
 """A whole run: split, train, export, calibrate, report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from funduscope.training.curves import history_plot, stream_history, write_histo
 from funduscope.training.data.folds import in_folds
 from funduscope.training.data.gather import Data, gather
 from funduscope.training.export.calibration import LEAST
+from funduscope.training.export.graph import traced
 from funduscope.training.export.model import Grader, as_model
 from funduscope.training.loop import History, weights_as_bytes
 from funduscope.training.recipe import Recipe
@@ -63,6 +64,7 @@ def fit_model(data: Data, recipe: Recipe, folder: Path, progress: Progress = SIL
 
 def _fit(data: Data, recipe: Recipe, folder: Path, progress: Progress) -> tuple[Grader, History]:
     task, grader = grading_task(recipe, data)
+    traced(grader.network, task.val[0].inputs(), grader.outputs)  # to fail now, and not after training
     history = task.fit_phases(folder / "checkpoints", progress)
     write_history(history, folder)
     write_file(folder / WEIGHTS, weights_as_bytes(grader.network))
@@ -80,7 +82,8 @@ def _finish(grader: Grader, history: History, folder: Path, progress: Progress) 
     curves = plots.save(history_plot(history), folder / "curves")
     summary = _report(table, data, model.card.label, split, [*data.notes, *notes], folder, curves)
     if not table["trained_on"].all():  # else they flatter, and a card cannot say so
-        replace(model, card=model.card.replace(figures=card_figures(summary))).save(folder / "model.zip")
+        figures = card_figures(summary["by"].get("dataset", {summary["dataset"]: summary}), split)
+        replace(model, card=model.card.replace(figures=figures)).save(folder / "model.zip")
     marked = [photo for photo in data.photos if photo.example.masks and photo.example.split == "test"]
     if "boxes" in model.card.outputs and marked:
         boxes = write_boxes(model, marked, folder)
@@ -128,17 +131,17 @@ def _report(
     return write_report(table, data.scale, heading, folder, settings, curves).metrics
 
 
-def card_figures(summary: dict[str, Any]) -> tuple[Figure, ...]:
-    """What a model file says of itself, from the contents of `metrics.json`."""
+def card_figures(by_set: Mapping[str, Mapping[str, Any]], split: str) -> tuple[Figure, ...]:
+    """What a model file says of itself, from the figures of each set."""
     figures = []
-    for name, part in summary["by"].get("dataset", {summary["dataset"]: summary}).items():
+    for name, part in by_set.items():
         measures = {
             "qwk": part["qwk"],
             "accuracy": part["accuracy"],
             "referable_auc": part["referable"]["auc"],
         }
         figures += [
-            Figure(dataset=name, split=summary["split"], measure=measure, **found)
+            Figure(dataset=name, split=split, measure=measure, **found)
             for measure, found in measures.items()
             if found["value"] is not None
         ]

@@ -1,7 +1,6 @@
 """Preprocessed photos on disk, keyed by content, so that each is decoded once."""
 
 import hashlib
-import inspect
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +18,8 @@ from funduscope.errors import DatasetError, PhotoError
 from funduscope.files import replacing
 from funduscope.imaging.preprocessing import Preprocessing, prepare
 from funduscope.imaging.read import read_file
-from funduscope.imaging.steps import STEPS
 from funduscope.screening.pool import cores
+from funduscope.training.own_code import steps_hash
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,7 @@ def cache_folder() -> Path:
 def fill_cache(examples: Sequence[Example], preprocessing: Preprocessing) -> Iterator[Cached]:
     """Preprocess what the cache lacks, and yield every example in order."""
     settings = preprocessing.model_dump_json(exclude_defaults=True) + str(preprocessing.version)
-    for step in preprocessing.steps:
-        if step.name not in STEPS.built_in:  # its author may change it and leave its version as it is
-            settings += Path(inspect.getfile(STEPS.find(step.name))).read_bytes().hex()
+    settings += steps_hash(preprocessing)  # a user may change a step and leave its version as it is
     folder = cache_folder() / hashlib.sha256(settings.encode()).hexdigest()[:16]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ThreadPoolExecutor(cores()) as pool:

@@ -36,32 +36,13 @@ def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: It
     Either way ONNX Runtime computes in full precision.
     """
     samples = list(samples)
-    batches = [tuple(torch.from_numpy(array)[None] for array in sample.values()) for sample in samples]
     with torch.no_grad():
-        expected = [network.eval()(*batch) for batch in batches]
+        expected = [network.eval()(*_as_batch(sample)) for sample in samples]
     names = list(outputs)
     if missing := [name for name in names if name not in expected[0]]:
         raise TrainingError(f"The network cannot be exported, since it has no output {missing[0]!r}.")
-    stream: Any = io.BytesIO()
-    with warnings.catch_warnings():
-        # Tracing warns that sizes become constants, as they should here; the check below is the proof.
-        warnings.simplefilter("ignore")
-        wrapped = _Positional(network, names).eval()
-        try:
-            torch.onnx.export(
-                wrapped,
-                batches[0],
-                stream,
-                input_names=list(samples[0]),
-                output_names=names,
-                opset_version=17,
-                dynamo=False,
-            )
-        except RuntimeError as error:
-            raise TrainingError(
-                f"The network cannot be exported to ONNX: {shorten(str(error), 300)}"
-            ) from error
-    for graph in (_halved(stream.getvalue()), stream.getvalue()):
+    whole = traced(network, samples[0], names)
+    for graph in (_halved(whole), whole):
         session = Session(graph, "export")
         gaps = [
             np.abs(found - wanted[name][0].numpy()).max() / max(1, float(wanted[name].abs().max()))
@@ -71,6 +52,33 @@ def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: It
         if np.max(gaps) <= TOLERANCE:
             return graph
     raise TrainingError(f"The exported network differs from the trained one by {np.max(gaps):.1%}.")
+
+
+def traced(network: nn.Module, sample: Mapping[str, Any], outputs: Iterable[str]) -> bytes:
+    """The graph in full precision, unchecked."""
+    names, stream = list(outputs), io.BytesIO()
+    with warnings.catch_warnings():
+        # Tracing warns that sizes become constants, as they should here; `export`'s check is the proof.
+        warnings.simplefilter("ignore")
+        try:
+            torch.onnx.export(
+                _Positional(network, names).eval(),
+                _as_batch(sample),
+                stream,  # type: ignore[arg-type]
+                input_names=list(sample),
+                output_names=names,
+                opset_version=17,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            raise TrainingError(
+                f"The network cannot be exported to ONNX: {shorten(str(error), 300)}"
+            ) from error
+    return stream.getvalue()
+
+
+def _as_batch(sample: Mapping[str, Any]) -> tuple[Tensor, ...]:
+    return tuple(torch.from_numpy(array)[None] for array in sample.values())
 
 
 def _halved(graph: bytes) -> bytes:

@@ -28,6 +28,7 @@ from funduscope.training.export.relaxing import Levels, held_thresholds, scores_
 from funduscope.training.export.signs import fit_signs
 from funduscope.training.export.thresholds import calibrate, routine_below, with_routine_below
 from funduscope.training.networks.base import Network
+from funduscope.training.own_code import code_hashes
 from funduscope.training.recipe import Recipe
 from funduscope.training.weights import half_precision_weights
 
@@ -98,9 +99,11 @@ def as_model(grader: Grader) -> ModelFile:
 
 
 def recipe_for_card(recipe: Recipe) -> dict[str, Any]:
-    """Without this machine's paths, and with a user's classes by their bare names."""
+    """Without this machine's paths, and with a user's classes by their bare names and hashes."""
     settings = recipe.model_dump(mode="json", exclude={"start_from", "teachers"})
     settings |= {key: settings[key].rpartition(":")[2] for key in ("network", "loss")}
+    if hashes := code_hashes(recipe):
+        settings["code"] = hashes
     return settings | ({"pretrained": True} if settings.get("pretrained") else {})
 
 

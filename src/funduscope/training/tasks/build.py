@@ -34,6 +34,7 @@ def grading_task(recipe: Recipe, data: Data) -> tuple[GradingTask, Grader]:
     inherited = _INHERITED & set(parent.card.outputs if parent else ())
     outputs = ["grade_logits", *sorted((task.outputs | inherited) - {"grade_logits"}), "evidence"]
     _check(task, outputs, data.grades)
+    _check_loss(task, data.grades)
     return task, Grader(network, recipe, data, task.train, outputs, sources)
 
 
@@ -63,7 +64,9 @@ def _check(task: GradingTask, outputs: list[str], grades: int) -> None:
         raise RecipeError("This backbone takes one size of picture, so it cannot ramp; set ramp=[].")
     inputs = [torch.from_numpy(array)[None] for array in task.val[0].inputs().values()]
     with torch.no_grad():
-        found = task.network.eval()(*inputs)
+        if not isinstance(task.network.eval().trunk(inputs[0]), dict):
+            raise RecipeError(f'The trunk of the network {name} must give a dict, as in {{"map": cells}}.')
+        found = task.network(*inputs)
     if missing := [output for output in outputs if output not in found]:
         raise RecipeError(f"The network {name} has no output {missing[0]!r}, which its model file needs.")
     widths = {"grade_logits": grades, "edema_logits": EDEMA_RISKS, "other_logits": len(OTHER_FINDINGS)}
@@ -72,3 +75,12 @@ def _check(task: GradingTask, outputs: list[str], grades: int) -> None:
             raise RecipeError(f"The {output} of the network {name} must be N x {widths[output]}.")
     if found["evidence"].ndim != 3:
         raise RecipeError(f"The evidence of the network {name} must be N x height x width.")
+
+
+def _check_loss(task: GradingTask, grades: int) -> None:
+    """A batch's mean would pass unnoticed, and take the class weights and the ungraded photos' masks away."""
+    possible = torch.eye(grades, dtype=torch.bool).repeat(2, 1)
+    if task.loss(possible.float(), possible).shape != (len(possible),):
+        raise RecipeError(
+            f"The loss {task.recipe.loss} must give one number for each photo, as with reduction='none'."
+        )

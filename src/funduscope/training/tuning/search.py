@@ -92,6 +92,8 @@ class Search:
             if "population" not in self.study.user_attrs:  # it must not change when more trials are asked for
                 self.study.set_user_attr("population", plan.population or max(2, min(10, plan.trials // 2)))
         self.population: int = self.study.user_attrs["population"]
+        if begun := [trial for trial in self.study.get_trials(deepcopy=False) if trial.distributions]:
+            self.space = begun[0].distributions  # Optuna lets no later trial draw from another kind
 
     def _sampler(self, number: int) -> BaseSampler:
         """Seeded by the trial, so that processes and resumed searches never repeat a draw.

@@ -11,13 +11,14 @@ import numpy as np
 from filelock import FileLock
 
 from funduscope.datasets.dataset import Dataset
-from funduscope.errors import RecipeError, TrainingError
+from funduscope.errors import TrainingError
 from funduscope.progress import SILENT, Progress
 from funduscope.training.data.gather import Data, gather
 from funduscope.training.loop import History
 from funduscope.training.recipe import Recipe
 from funduscope.training.record import begin_run, refuse_occupied, resumed_recipe
 from funduscope.training.tasks.build import grading_task
+from funduscope.training.tuning.ranges import ranges_to_search
 from funduscope.training.tuning.results import METRIC_NAMES, Results, write_results
 from funduscope.training.tuning.search import Plan, Search
 from funduscope.training.tuning.swarm import Swarm
@@ -36,7 +37,7 @@ def tune(
 
     Calling it again with the same folder resumes the search, or joins it.
     """
-    _check_search(recipe)
+    ranges = ranges_to_search(recipe, progress)
     refuse_occupied(folder, resume=True)
     recipe = resumed_recipe(folder, recipe)
     data = _without_test(datasets, recipe, drop_leaks, progress)
@@ -44,9 +45,7 @@ def tune(
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".search.lock"):
         begin_run(folder, recipe, data, **_identity(plan))
-    search = Search(
-        folder, plan, recipe.search, {key: recipe.value_of(key) for key in recipe.search}, recipe.seed
-    )
+    search = Search(folder, plan, ranges, {key: recipe.value_of(key) for key in ranges}, recipe.seed)
     progress.say(_cost(search, seconds))
     chosen = f"val_{recipe.select}"
 
@@ -73,18 +72,6 @@ def tune(
     if not (results := write_results(search, recipe, plotted=True)):
         raise TrainingError("No trial has ended well yet.")
     return results
-
-
-def _check_search(recipe: Recipe) -> None:
-    if not recipe.search:
-        raise RecipeError(
-            "The recipe has nothing to search; set a range, such as search.dropout={low=0.1,high=0.5}."
-        )
-    if "select" in recipe.search:
-        raise RecipeError("The key select cannot be searched, since trials are compared by it.")
-    for key, allowed in recipe.search.items():
-        for value in allowed.choices or (allowed.low, allowed.high):
-            recipe.changed({key: value})
 
 
 def _identity(plan: Plan) -> dict[str, Any]:

@@ -1,0 +1,59 @@
+"""Hashes of what a recipe only names, so that two methods of one name are not taken for one."""
+
+import hashlib
+import inspect
+from contextlib import suppress
+from pathlib import Path
+
+from funduscope.imaging.preprocessing import Preprocessing, trial_square
+from funduscope.imaging.steps import STEPS
+from funduscope.training.recipe import Recipe
+from funduscope.training.registries import LOSSES, NETWORKS
+
+
+def code_hashes(recipe: Recipe) -> dict[str, str]:
+    """Of the user's network, loss, steps and starting weights. Funduscope's own have none."""
+    hashes = {
+        registry.kind: _of_class(registry.find(name))
+        for registry, name in ((NETWORKS, recipe.network), (LOSSES, recipe.loss))
+        if name not in registry.built_in
+    }
+    if steps := steps_hash(recipe.preprocessing):
+        hashes["steps"] = steps
+    named = getattr(recipe, "pretrained", True)
+    if not isinstance(named, bool):
+        hashes["pretrained"] = " ".join(map(_of_weights, [named] if isinstance(named, str) else named))
+    return hashes
+
+
+def steps_hash(preprocessing: Preprocessing) -> str:
+    """Of the user's steps: their source, and what they make of one picture, which shows their helpers."""
+    own = [STEPS.find(step.name) for step in preprocessing.steps if step.name not in STEPS.built_in]
+    if not own:
+        return ""
+    made = preprocessing.apply(trial_square(preprocessing.size))
+    return hashlib.sha256("".join(map(_source, own)).encode() + made.tobytes()).hexdigest()
+
+
+def _of_class(own: type) -> str:
+    """Of its methods, since a notebook keeps their source and not that of the class."""
+    methods = [
+        method
+        for _, method in inspect.getmembers(own, inspect.isfunction)
+        if method.__module__.partition(".")[0] not in ("funduscope", "torch", "pydantic")
+    ]
+    return hashlib.sha256("".join(map(_source, methods)).encode()).hexdigest()
+
+
+def _source(function: object) -> str:
+    with suppress(OSError):  # it was typed at a prompt
+        return inspect.getsource(function)  # type: ignore[arg-type]
+    return ""
+
+
+def _of_weights(name: str) -> str:
+    """A model on the hub is known by its name."""
+    if not Path(name).is_file():
+        return hashlib.sha256(name.encode()).hexdigest()
+    with Path(name).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
