@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from tempfile import TemporaryDirectory
 from unittest.mock import Mock
 
 import pytest
@@ -246,6 +247,16 @@ def test_a_killed_backup_leaves_no_hidden_part_and_the_next_clears_up(data, sign
     assert [file.name[:4] + file.suffix for file in drive.iterdir()] == ["new..incomplete"] * left
     invoke("backup", drive / "new", "--data", data)
     assert [file.name for file in drive.iterdir()] == ["new"]
+
+
+def test_a_backup_says_when_it_lands_on_the_databases_own_disk(data):
+    assert "own disk" in invoke("backup", data.parent / "unplugged/monday", "--data", data)
+
+
+@pytest.mark.skipif(not os.path.ismount("/dev/shm"), reason="there is no second file system")
+def test_a_backup_on_another_disk_gets_no_such_warning(data):
+    with TemporaryDirectory(dir="/dev/shm") as drive:
+        assert "own disk" not in invoke("backup", f"{drive}/monday", "--data", data)
 
 
 def test_a_backup_is_of_one_moment_while_photos_come_in(data, monkeypatch):

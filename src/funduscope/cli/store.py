@@ -50,6 +50,8 @@ def backup(file: Backup, data: options.Data = options.DATA) -> None:
             "they were stored. Keep your older backups."
         )
     typer.echo(f"Saved to {file}")
+    if file.stat().st_dev == data.stat().st_dev:
+        typer.echo("That is the database's own disk. If you meant another, it is not connected.", err=True)
 
 
 def restore(file: Backup, data: options.Data = options.DATA) -> None:
