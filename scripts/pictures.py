@@ -8,6 +8,7 @@ import io
 import re
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -41,18 +42,15 @@ def copy_photos(sample: Path, photos: dict[str, str], folder: Path) -> list[Path
     return sorted(folder.iterdir())
 
 
-@contextmanager
-def serving(scratch: Path) -> Iterator[str]:
-    data = ["--data", scratch / "data"]
+def add_accounts(scratch: Path) -> None:
     for name in ("admin", "grader"):
-        subprocess.run(
-            [*FUNDUSCOPE, "account", name, "--role", "administrator", *data],
-            input=PASSWORD,
-            text=True,
-            check=True,
-        )
-    (scratch / "camera").mkdir()
-    command = [*FUNDUSCOPE, "serve", "--port", "0", "--blind", "1", "--watch", scratch / "camera", *data]
+        command = [*FUNDUSCOPE, "account", name, "--role", "administrator", "--data", scratch / "data"]
+        subprocess.run(command, input=PASSWORD, text=True, check=True)
+
+
+@contextmanager
+def serving(scratch: Path, *options: str | Path) -> Iterator[str]:
+    command = [*FUNDUSCOPE, "serve", "--port", "0", "--data", scratch / "data", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http\S+", server.stderr.readline())[0]
@@ -151,9 +149,24 @@ def record_and_report(on: Photographer) -> None:
     on.shoot("report.jpg", (900, 700), whole=True)
 
 
+def stuck_outbox(on: Photographer, scratch: Path) -> None:
+    """The archive is a port that we hold, and on which nothing listens."""
+    with socket.socket() as archive:
+        archive.bind(("127.0.0.1", 0))
+        with serving(scratch, "--send-dicom", f"PACS@127.0.0.1:{archive.getsockname()[1]}") as address:
+            on.page.goto(f"{address}#outbox")
+            on.press("Send earlier reports")
+            on.page.get_by_label("Signed since").fill(str(datetime.date.today()))
+            on.press("Send them")
+            on.see("Stuck: 2 of 2")
+            on.shoot("outbox.jpg", (1366, 440))
+
+
 def main(sample: Path, output: Path, scratch: Path, page: Page) -> None:
     on = Photographer(page, output)
-    with serving(scratch) as address:
+    add_accounts(scratch)
+    (scratch / "camera").mkdir()
+    with serving(scratch, "--blind", "1", "--watch", scratch / "camera") as address:
         screen_last_year(address, copy_photos(sample, LAST_YEAR, scratch / "earlier"))
         page.goto(address)
         page.get_by_label("Name").fill("grader")
@@ -164,6 +177,7 @@ def main(sample: Path, output: Path, scratch: Path, page: Page) -> None:
         grade_blind(on)
         review(on)
         record_and_report(on)
+    stuck_outbox(on, scratch)
 
 
 if __name__ == "__main__":
