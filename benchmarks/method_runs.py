@@ -24,7 +24,7 @@ STREAMS = "resnet50", "mobilenetv2_100"
 BACKBONES = "mobilenetv2_100", "densenet121", "vgg16"
 SEARCHES = "pso", "ga", "tpe"
 SEEDS = 0, 1, 2
-TRIALS = 40
+TRIALS, POPULATION = 40, 10
 FROZEN = "frozen_stages=5", "frozen_views=2"
 METHODS = {
     "capsule-ensemble": (f"backbones={list(STREAMS)}",),
@@ -52,7 +52,7 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
 
     def tune(backbone: str, search: str, seed: int) -> list[object]:
         command = train("swarm-cnn", f"backbone={backbone}", *FROZEN, "epochs=10", f"seed={seed}")
-        return ["tune", *command[1:], "--search", search, "--trials", TRIALS]
+        return ["tune", *command[1:], "--search", search, "--trials", TRIALS, "--population", POPULATION]
 
     for name, settings in METHODS.items():
         yield f"aptos/{name}", on_aptos(name)

@@ -6,11 +6,12 @@ python benchmarks/methods.py RUNS
 import json
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 from common import cell, change, table
-from method_runs import BACKBONES, METHODS, SEARCHES, SEEDS
+from method_runs import BACKBONES, METHODS, POPULATION, SEARCHES, SEEDS
 
 from funduscope import compare
 
@@ -30,6 +31,8 @@ VARIANTS = {
         "aptos/capsule-ensemble/stream-2": "MobileNetV2 with capsules",
         "aptos/backbones-alone/stream-1": "ResNet-50 alone",
         "aptos/backbones-alone/stream-2": "MobileNetV2 alone",
+        "aptos/backbones-alone-faster/stream-1": "ResNet-50 alone, at a rate of 1e-3",
+        "aptos/backbones-alone-faster/stream-2": "MobileNetV2 alone, at a rate of 1e-3",
         "aptos/capsules-alone": "Capsules alone, 15 epochs",
     },
     "aptos/resnet-pca": {"aptos/resnet-pca-28": "28 px, enlarged"},
@@ -71,19 +74,17 @@ def variants(runs: Path) -> Rows:
 def tuning(runs: Path) -> Rows:
     for backbone in BACKBONES:
         untuned = runs / f"aptos/{backbone}-untuned"
-        for settings in ("untuned", "tuned"):
-            yield [f"`{backbone}`", settings.title()], against(untuned, runs / f"aptos/{backbone}-{settings}")
+        for settings, run in (("Untuned", untuned), ("Tuned", runs / f"aptos/{backbone}-pso-0")):
+            yield [f"`{backbone}`", settings], against(untuned, run)
 
 
 def searches(runs: Path) -> Rows:
-    for search in SEARCHES:
-        folders = [runs / f"search/{BACKBONES[0]}-{search}-{seed}" for seed in SEEDS]
-        best = [
-            f"{pd.read_csv(folder / 'trials.csv')['val_qwk'].max():.3f}"
-            for folder in folders
-            if (folder / "convergence.png").exists()
-        ]
-        yield [search.upper()], [", ".join(best)] if best else None
+    for seed, search in product(SEEDS, SEARCHES):
+        name, found = f"{BACKBONES[0]}-{search}-{seed}", None
+        if tested := figures(runs / "aptos" / name):
+            qwk = pd.read_csv(runs / "search" / name / "trials.csv").set_index("trial")["val_qwk"]
+            found = [f"{qwk.iloc[:POPULATION].max():.3f}", f"{qwk.max():.3f}", str(qwk.idxmax()), tested[1]]
+        yield [str(seed), search.upper()], found
 
 
 def boxes(runs: Path) -> Rows:
@@ -98,7 +99,14 @@ TABLES = {
     variants: ["Against", "Variant", *FIGURES, "Change in QWK"],
     boxes: ["Least overlap (IoU)", "Photos", "Lesions", "Average precision"],
     tuning: ["Backbone", "Settings", *FIGURES, "Change in QWK"],
-    searches: ["Search", "Best QWK on `val`, for each seed"],
+    searches: [
+        "Seed",
+        "Search",
+        "Shared start, `val`",
+        "Best, `val`",
+        "Found in trial",
+        "Trained anew, `test`",
+    ],
 }
 
 if __name__ == "__main__":
