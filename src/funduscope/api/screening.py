@@ -11,10 +11,12 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from funduscope.api.photo_table import describes_patients, listed_photos
 from funduscope.api.result import Result
 from funduscope.api.screener import Screener
 from funduscope.domain.assessment import Assessment
 from funduscope.domain.grounds import URGENCY
+from funduscope.errors import UsageError
 from funduscope.referral.policy import DEFAULT, load_policy
 from funduscope.reports.tables import exam_rows
 from funduscope.screening.batch import grade_stream
@@ -64,7 +66,7 @@ class Screening:
 
 
 def screen(
-    photos: Place | Iterable[Place],
+    photos: Place | Iterable[Place] | pd.DataFrame,
     *,
     patients: Place | pd.DataFrame | None = None,
     pattern: str | None = None,
@@ -76,7 +78,8 @@ def screen(
     """Grade photos, sort them into exams, and decide each, as `funduscope grade --per patient` does.
 
     Args:
-        photos: A folder or a file, or several.
+        photos: A folder or a file, or several, or a DataFrame with their paths under `image`. Its other
+            columns are read as those of `patients` are.
         patients: A table or a DataFrame that says whose photos they are, and may give their history.
         pattern: A regular expression that finds `(?P<patient>...)` and `(?P<eye>...)` in a path.
         policy: The referral policy: `ico-high`, `ico-low`, `ada`, `england`, or a TOML file.
@@ -89,6 +92,14 @@ def screen(
 
     >>> screen("camera/").patients[["patient", "decision", "due"]]  # doctest: +SKIP
     """
+    if isinstance(photos, pd.DataFrame):
+        if describes_patients(photos):
+            if patients is not None:
+                raise UsageError(
+                    "Both tables describe patients; merge them, or give only the column of images."
+                )
+            patients = photos
+        photos = listed_photos(photos)
     paths = [Path(photos)] if isinstance(photos, str | os.PathLike) else [Path(place) for place in photos]
     table = Path(patients) if isinstance(patients, str | os.PathLike) else patients
     batch, rules = Batch(find_photos(paths), pattern, table), load_policy(os.fspath(policy))
