@@ -81,7 +81,7 @@ def test_an_answer_without_a_score_is_named():
     ("said", "message"),
     [
         (LABELS.assign(grade=SICK.astype(int)), "only the answers 0 and 1"),
-        (LABELS.assign(prediction=2), "could be the tool's grade"),
+        (LABELS.assign(prediction=2, model_grade=3), "could be the tool's grade"),
         (LABELS.assign(p_referable=93), "row 2: '93' is no valid p_referable"),
         (pd.concat([answers(0), answers(1)]), "another answer"),
         (LABELS.assign(image="other.jpg"), "No row"),
@@ -232,14 +232,14 @@ def test_a_folder_of_format_1_still_compares(tmp_path):
 def test_a_runs_cost_counts_its_frozen_backbone_and_its_grader_alone(tmp_path, screener):
     screener.model.save(tmp_path / "model.zip")
     (tmp_path / "history.csv").write_text("epoch,seconds,trunk_seconds\n1,0.25,53.5\n2,0.25,\n")
-    costs = costs_of(tmp_path)
+    costs = costs_of(tmp_path).figures
     assert (costs["training_minutes"], costs["size_mb"]) == (0.9, len(screener.model.members[GRADER]) / 1e6)
 
 
 def test_a_frozen_run_that_did_not_record_its_backbones_time_shows_none(tmp_path):
     (tmp_path / "history.csv").write_text("epoch,seconds\n1,0.5\n")
     (tmp_path / "run.json").write_text('{"recipe": {"frozen_stages": 5}}')
-    assert np.isnan(costs_of(tmp_path)["training_minutes"])
+    assert np.isnan(costs_of(tmp_path).figures["training_minutes"])
 
 
 def test_a_table_cannot_skip_its_hard_photos_in_a_comparison():

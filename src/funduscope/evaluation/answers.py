@@ -1,233 +1,132 @@
 """Another tool's answers, from a table."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
-from funduscope.datasets import headers, labels
 from funduscope.datasets.dataset import first_few
-from funduscope.datasets.description import has_only_zero_and_one
-from funduscope.datasets.locate import Locator
-from funduscope.datasets.table import Row, frame_table, read_table
-from funduscope.domain.findings import Findings, Prediction, Quality, Risk
-from funduscope.domain.patient import fold
-from funduscope.domain.scales import (
-    PROLIFERATIVE_GRADE,
-    REFERABLE_EDEMA,
-    REFERABLE_GRADE,
-    Scale,
-    first_referable,
-    grade_names,
-)
-from funduscope.errors import DatasetError
+from funduscope.datasets.headers import IMAGE
+from funduscope.datasets.table import Table, frame_table, normal, read_table
+from funduscope.domain.scales import Scale
+from funduscope.errors import DatasetError, UsageError
+from funduscope.evaluation.answer import Answer, answer_in
+from funduscope.evaluation.answer_columns import PART_OF, VOCABULARY, choose_columns
+from funduscope.evaluation.label_copies import Truth, check_for_copies
+from funduscope.evaluation.matching import lie_in_two_folders, photos_of_rows
 
-AnswerSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_VOCABULARY = headers.Vocabulary(
-    {
-        "image": headers.IMAGE,
-        "prediction": ("prediction", "predicted", "pred", "y_pred", "predicted_grade", "pred_grade"),
-        "grade": ("grade", "icdr"),
-        **{name: (name,) for name in headers.GRADE if name not in ("grade", "icdr")},
-        "edema": headers.EDEMA,
-        "referable": headers.REFERABLE,
-        "p_referable": ("p_referable", "prob_referable", "referable_probability"),
-        "decision": ("decision",),
-        "fold": ("fold",),
-    },
-    wanted="an 'image' column and a 'grade' or 'p_referable' column",
-)
-_RISKS: dict[str, Risk] = {
-    "routine": "low",
-    "borderline": "borderline",
-    "refer": "referable",
-    "urgent": "urgent",
-    "retake": "unknown",
-}
-_LIKELIER_THAN_NOT = 0.5
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What a tool said of one photo. With nothing said, it refused the photo."""
-
-    grade: int | None = None
-    edema: int | None = None
-    p_referable: float | None = None
-    probabilities: tuple[float | None, ...] = ()
-    stated: Risk | None = None
-    """The tool's own decision, which comes before its grade."""
-    fold: str | None = None
-
-    def risk(self, scale: Scale) -> Risk:
-        """By the tool's own decision, else by its grade and edema, else by `p_referable` from 0.5."""
-        if self.stated:
-            return self.stated
-        if scale == "icdr" and self.grade == PROLIFERATIVE_GRADE:
-            return "urgent"
-        if self.edema == REFERABLE_EDEMA:
-            return "referable"
-        if self.grade is not None:
-            return "referable" if self.grade >= first_referable(scale) else "low"
-        if self.p_referable is not None:
-            return "referable" if self.p_referable >= _LIKELIER_THAN_NOT else "low"
-        return "unknown"
-
-    def findings(self, scale: Scale) -> Findings:
-        """For a policy to decide. Where the tool's ICDR grade does not decide, one that fits stands in."""
-        risk = self.risk(scale)
-        if risk == "unknown":
-            return Findings(model="another tool", quality=Quality(status="ungradable"))
-        grade = {"referable": REFERABLE_GRADE, "urgent": PROLIFERATIVE_GRADE}.get(risk, 0)
-        if scale == "icdr" and self.grade is not None and not self.stated:
-            grade = self.grade
-        prediction = Prediction(
-            probabilities=tuple(float(one == grade) for one in range(PROLIFERATIVE_GRADE + 1)),
-            severity=grade,
-            grade=grade,
-            edema=None if self.stated else self.edema,
-            p_referable=float(grade >= REFERABLE_GRADE),
-        )
-        return Findings(
-            model="another tool", quality=Quality(status="graded"), prediction=prediction, risk=risk
-        )
-
-    def columns(self) -> dict[str, Any]:
-        """The answer itself, for a table of predictions."""
-        severity = self.p_referable if self.grade is None else self.grade
-        numbers = {
-            "grade": self.grade,
-            "edema": self.edema,
-            "severity": severity,
-            "p_referable": self.p_referable,
-        }
-        return {
-            **numbers,
-            **{f"model_{name}": value for name, value in numbers.items()},
-            **{f"p{grade}": chance for grade, chance in enumerate(self.probabilities)},
-            **({"fold": self.fold} if self.fold else {}),
-        }
+AnswerSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
+_MOST_UNANSWERED = 1 / 3
+"""One fold of a cross-validation lacks half of the photos, or more."""
 
 
 @dataclass(frozen=True)
 class Answers:
     name: str
     by_photo: Mapping[Path, Answer]
+    scale: Scale
     notes: Sequence[str]
 
-    @property
-    def have_grades(self) -> bool:
-        return any(answer.grade is not None for answer in self.by_photo.values())
+    def have_grades_on(self, scale: Scale) -> bool:
+        return scale == self.scale and any(answer.grade is not None for answer in self.by_photo.values())
+
+
+def name_of(source: AnswerSource) -> str:
+    return Path(source).stem if isinstance(source, str | os.PathLike) else "predictions"
 
 
 def read_answers(
-    source: AnswerSource, scale: Scale, photos: Sequence[Path], others: Sequence[Path] = ()
+    source: AnswerSource, scale: Scale, truths: Mapping[Path, Truth], others: Sequence[Path] = ()
 ) -> Answers:
     """Match a table's rows to photos.
 
     Args:
-        source: A table or a DataFrame; docs/evaluation.md lists its columns.
-        scale: That of the labels, which the tool's grades must share.
-        photos: Those that are evaluated.
+        source: A table or a DataFrame, whose columns docs/evaluation.md lists, or a Series by image.
+        scale: That of the labels.
+        truths: The photos that are evaluated. Their labels serve only to notice a copy of them.
         others: The rest of the set, whose rows are passed over in silence.
     """
-    is_frame = isinstance(source, pd.DataFrame)
-    rows = (frame_table(source, _VOCABULARY) if is_frame else read_table(Path(source), _VOCABULARY)).rows
-    name = "predictions" if is_frame else Path(source).stem
-    places = _places(rows, photos, others, loosely=False) or _places(rows, photos, others, loosely=True)
-    if not set(places.values()).intersection(photos):
-        raise DatasetError(f"No row of {name} names a photo that is evaluated, such as {photos[0].name}.")
-    rows = _with_one_grade(rows, scale)
+    table = _table_of(source)
+    if not (rows := table.rows):
+        raise DatasetError(f"The table of {name_of(source)} has no rows.")
+    places = photos_of_rows(rows, list(truths), others)
+    columns = choose_columns(table, scale)
     by_photo: dict[Path, Answer] = {}
     for index, photo in places.items():
-        answer = _answer(rows[index], scale)
+        answer = answer_in(columns.of(rows[index]), columns.scale)
         if by_photo.setdefault(photo, answer) != answer:
             raise rows[index].error(f"an earlier row gives {photo.name} another answer.")
-    strays = [row.get("image") for index, row in enumerate(rows) if index not in places]
-    wanted = {photo: by_photo[photo] for photo in photos if photo in by_photo}
-    return Answers(name, wanted, list(_notes(wanted, photos, strays)))
+    wanted = {photo: by_photo[photo] for photo in truths if photo in by_photo}
+    _refuse_a_part(rows[0].file, wanted, truths)
+    evaluated = [(rows[index], photo) for index, photo in places.items() if photo in truths]
+    notes = [
+        *columns.notes(),
+        *_notes_on_names(
+            [(row.get("image"), photo) for row, photo in evaluated],
+            strays=[row.get("image") for index, row in enumerate(rows) if index not in places],
+        ),
+        *_notes_on_gaps(wanted, truths),
+        *check_for_copies(columns, [(row, truths[photo]) for row, photo in evaluated], scale),
+    ]
+    if columns.scale != scale:
+        notes.append(
+            f"The set's scale is {scale!r} and the answers' {columns.scale!r}, so only referral is measured."
+        )
+    return Answers(name_of(source), wanted, columns.scale, notes)
 
 
-def _notes(answers: Mapping[Path, Answer], photos: Sequence[Path], strays: Sequence[str]) -> Iterator[str]:
+def _table_of(source: AnswerSource) -> Table:
+    if isinstance(source, str | os.PathLike):
+        return read_table(Path(source), VOCABULARY)
+    if isinstance(source, pd.DataFrame):
+        return frame_table(source, VOCABULARY)
+    if isinstance(source, pd.Series) and _names_photos(source.index):
+        header = source.name if normal(str(source.name)) in PART_OF else "prediction"
+        return frame_table(source.rename_axis("image").to_frame(header), VOCABULARY)
+    raise UsageError(
+        f"The predictions ({type(source).__name__}) do not say which photo each is for. Give a table or a "
+        "DataFrame with the columns 'image' and 'grade', or a Series whose index names the images."
+    )
+
+
+def _names_photos(index: pd.Index) -> bool:
+    """Numbers are mere places in a table, unless the index is named for images."""
+    return normal(str(index.name)) in IMAGE or all(isinstance(one, str | os.PathLike) for one in index)
+
+
+def _refuse_a_part(file: Path, answered: Collection[Path], truths: Mapping[Path, Truth]) -> None:
+    labelled = [photo for photo, truth in truths.items() if truth != Truth(None, None, None)]
+    unanswered = sum(photo not in answered for photo in labelled)
+    if unanswered > _MOST_UNANSWERED * len(labelled):
+        raise DatasetError(
+            f"{file} has no row for {unanswered} of the {len(labelled)} labelled photos. They would count as "
+            "referrals, which flatters sensitivity. If it is one fold, join all folds in one table with a "
+            "column 'fold'. If the tool ran on part of the set, mark that part as the split 'test'. If it "
+            "refused those photos, give each a row with an empty answer."
+        )
+
+
+def _notes_on_names(matched: Sequence[tuple[str, Path]], strays: Sequence[str]) -> Iterator[str]:
+    if strays:
+        yield f"{len(strays)} answers name no photo of the set: {first_few(strays)}"
+    if moved := [f"{name} for {photo}" for name, photo in matched if lie_in_two_folders(name, photo)]:
+        yield (
+            f"{len(moved)} answers name another folder than their labels, and were matched by file name "
+            f"alone, such as {moved[0]}. Check that these are the same photos."
+        )
+
+
+def _notes_on_gaps(answers: Mapping[Path, Answer], photos: Collection[Path]) -> Iterator[str]:
     if unanswered := [photo.name for photo in photos if photo not in answers]:
         yield (
             f"{len(unanswered)} photos have no answer, and count as refusals: {first_few(unanswered)} "
-            "(QWK, accuracy and AUC omit them, which flatters these if they were the hard ones)."
+            "(a refusal is a referral, which flatters sensitivity; QWK, accuracy and AUC omit them, which "
+            "flatters these if they were the hard ones)."
         )
-    if strays:
-        yield f"{len(strays)} answers name no photo of the set: {first_few(strays)}"
     for column in ("grade", "p_referable"):
         lacking = [photo.name for photo, answer in answers.items() if getattr(answer, column) is None]
         if 0 < len(lacking) < len(answers):
             yield f"{len(lacking)} answers have no {column}, so figures on it omit them: {first_few(lacking)}"
-
-
-def _places(
-    rows: Sequence[Row], photos: Sequence[Path], others: Sequence[Path], *, loosely: bool
-) -> dict[int, Path]:
-    """Each row's photo. A name that two splits share means the one that is evaluated."""
-    everywhere, evaluated = Locator(None, files=[*photos, *others]), Locator(None, files=photos)
-
-    def find(row: Row) -> Path | None:
-        with suppress(DatasetError):
-            return everywhere.find(row, loosely)
-        return evaluated.find(row, loosely)
-
-    return {index: photo for index, row in enumerate(rows) if (photo := find(row))}
-
-
-def _with_one_grade(rows: Sequence[Row], scale: Scale) -> list[Row]:
-    """A table may hold the labels too, and must never be scored by those."""
-    present = rows[0].headers
-    columns = [name for name in ("prediction", "grade") if name in present]
-    columns = columns or [name for name in headers.GRADE if name in present]
-    if len(columns) > 1:
-        one, other = (present[name] for name in columns[:2])
-        raise DatasetError(f"{rows[0].file}: both {one!r} and {other!r} could be the tool's grade; keep one.")
-    if not columns and not present.keys() & {"referable", "p_referable", "decision"}:
-        raise DatasetError(f"{rows[0].file} has no header row with {_VOCABULARY.wanted}.")
-    rows = [
-        replace(row, cells=row.cells | {"grade": row.get(columns[0])}) if columns else row for row in rows
-    ]
-    if (
-        first_referable(scale) > 1
-        and has_only_zero_and_one(rows)
-        and "icdr" not in present[columns[0]].lower()
-    ):
-        raise DatasetError(
-            f"{rows[0].file} has only the answers 0 and 1. If 1 means referable, head the column "
-            "'referable'. If it means grade 1, head it 'icdr'."
-        )
-    return rows
-
-
-def _answer(row: Row, scale: Scale) -> Answer:
-    stated = labels.value_of(row, "decision", _RISKS)
-    referable = labels.value_of(row, "referable", labels.grade_meanings("binary"))
-    grade = labels.value_of(row, "grade", labels.grade_meanings(scale))
-    if stated is None and referable is not None:
-        stated = "referable" if referable else "low"
-    return Answer(
-        grade=referable if grade is None and scale == "binary" else grade,
-        edema=labels.value_of(row, "edema", labels.EDEMA),
-        p_referable=_chance(row, "p_referable"),
-        probabilities=tuple(_chance(row, f"p{grade}") for grade in range(len(grade_names(scale)))),
-        stated="unknown" if row.get("grade").casefold() == "ungradable" and not stated else stated,
-        fold=row.get("fold") or None,
-    )
-
-
-def _chance(row: Row, column: str) -> float | None:
-    """`0.93`, `0,93`, `9.3e-1` and `93%` are the same."""
-    text = row.get(column)
-    if labels.is_missing(text):
-        return None
-    number = re.fullmatch(r"\+?(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", fold(text).replace(",", "."))
-    if not number or (chance := float(number[1]) / (100 if number[2] else 1)) > 1:
-        raise row.error(f"{text!r} is no valid {column}. Write a probability from 0 to 1.")
-    return chance

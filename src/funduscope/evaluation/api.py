@@ -13,6 +13,8 @@ from funduscope.datasets.table import normal
 from funduscope.errors import DatasetError, UsageError
 from funduscope.evaluation.answers import AnswerSource, read_answers
 from funduscope.evaluation.evaluate import OWN_COLUMNS, EvaluationSettings, evaluation_of
+from funduscope.evaluation.label_copies import Truth
+from funduscope.evaluation.origin import Origin, origin_of_model
 from funduscope.evaluation.predictions import answered, predict
 from funduscope.evaluation.report import Evaluation, refuse_foreign_tables
 from funduscope.evaluation.units import Per
@@ -50,7 +52,7 @@ def evaluate(
         model: A model file, a run or a `Screener`. By default, the bundled model.
         output: A folder for the report, tables and plots. Without one, nothing is written.
         predictions: In place of a model, a table or DataFrame with `image`, `grade` and perhaps
-            `p_referable`. The photos themselves are then not needed.
+            `p_referable`, or a Series of grades by image. The photos themselves are then not needed.
         split: `train`, `val`, `test` or `all`. By default `test`, if the set has splits.
         per: Whether photos, eyes or patients are counted.
         by: Columns of the label table, each value of which is also reported alone.
@@ -78,19 +80,24 @@ def evaluate(
     split, examples = _of_split(labelled, asked)
     by = _checked_columns([by] if isinstance(by, str) else by, examples)
     cautions: list[str] = []
+    origin: Origin | None = None
     if predictions is None:
         screener = model if isinstance(model, Screener) else Screener(model)
         name, table = screener.card.label, predict(examples, screener, workers, progress)
+        origin = origin_of_model(
+            screener.model, Path(model) if isinstance(model, str | os.PathLike) else None
+        )
         if not (compare_grades := labelled.scale == screener.card.scale):
             cautions.append(
                 f"The set's scale is {labelled.scale!r} and the model's {screener.card.scale!r}, "
                 "so only referral is measured."
             )
     else:
-        paths = [example.path for example in examples]
-        others = list({example.path for example in labelled.examples}.difference(paths))
-        answers = read_answers(predictions, labelled.scale, paths, others)
-        name, table, compare_grades = answers.name, answered(examples, answers), answers.have_grades
+        truths = {one.path: Truth(one.grade, one.edema, one.referable) for one in examples}
+        others = [example.path for example in labelled.examples if example.path not in truths]
+        answers = read_answers(predictions, labelled.scale, truths, others)
+        name, table = answers.name, answered(examples, answers)
+        compare_grades = answers.have_grades_on(labelled.scale)
         cautions += answers.notes
     settings = EvaluationSettings(
         per=per,
@@ -107,6 +114,7 @@ def evaluate(
         "split": split,
         "notes": labelled.mismatches(),
         "cautions": cautions,
+        **({"origin": origin} if origin else {}),
     }
     evaluation = evaluation_of(table, labelled.scale, heading, settings)
     if output is not None:

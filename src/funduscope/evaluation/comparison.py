@@ -40,7 +40,7 @@ class Comparison:
     table: pd.DataFrame
     """A row for each model, by name: each figure, its interval, its difference from the first, and its p."""
     repeats: pd.DataFrame
-    """A row for each method that has several seeds or folds: each figure's mean and deviation."""
+    """A row for each method that has several seeds or folds: what it rests on, and means and deviations."""
     notes: tuple[str, ...]
     curves: Mapping[str, plots.Curve]
     """For each model, which rows are referable, and its `p_referable` for them."""
@@ -133,10 +133,10 @@ class Comparison:
     def _spreads(self) -> Cells:
         keys = self._defined((*_GRADE, *_REFERRAL))
         rows = [
-            [name, f"{row['n']} {row['over']}", *(_spread(row, key) for key in keys)]
+            [name, f"{row['n']} {row['over']}", row["rests_on"], *(_spread(row, key) for key in keys)]
             for name, row in self.repeats.iterrows()
         ]
-        return [["Method", "Over", *map(label, keys)], *rows]
+        return [["Method", "Over", "Rests on", *map(label, keys)], *rows]
 
     def _costs(self) -> Cells:
         keys = self._defined(list(COSTS))

@@ -1,14 +1,15 @@
 """What a run's model costs to train and to use."""
 
-import json
 import time
+import zipfile
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from funduscope.errors import ModelError
+from funduscope.evaluation.origin import record_of
 from funduscope.inference.model_file import BUNDLED, GRADER, ModelFile
 from funduscope.inference.networks import Networks
 
@@ -16,22 +17,34 @@ _ALL_STAGES = 5
 _TIMINGS = 5
 
 
-def record_of(folder: Path) -> dict[str, Any]:
-    """A run's `run.json`. Any other folder has nothing."""
-    file = folder / "run.json"
-    return json.loads(file.read_text("utf-8")) if file.is_file() else {}
+@dataclass(frozen=True)
+class Costs:
+    figures: dict[str, float] = field(default_factory=dict)
+    note: str | None = None
+    """Why a model was not timed."""
 
 
-def costs_of(folder: Path) -> dict[str, float]:
-    """The size is the grader's alone, since every model carries the same gate and maps."""
-    costs = {"training_minutes": _training_seconds(folder) / 60}
+def costs_of(folder: Path | None) -> Costs:
+    """A model that cannot run here has a size all the same, and its answers still compare."""
+    if folder is None:
+        return Costs()
+    figures, file = {"training_minutes": _training_seconds(folder) / 60}, folder / "model.zip"
+    if not file.is_file():
+        return Costs(figures)
+    figures["size_mb"] = _grader_bytes(file) / 1e6
     try:
-        model = ModelFile.open(folder)
-        costs["size_mb"] = len(model.members[GRADER]) / 1e6
-        costs["ms_per_photo"] = 1000 * _seconds_a_photo(Networks(model))
-    except ModelError:
-        pass  # the folder has no model, or one that cannot run here; its answers still compare
-    return costs
+        return Costs(figures | {"ms_per_photo": 1000 * _seconds_a_photo(Networks(ModelFile.open(file)))})
+    except ModelError as error:
+        return Costs(figures, f"Its time for a photo was not measured. {error}")
+
+
+def _grader_bytes(file: Path) -> float:
+    """The grader's alone, since every model carries the same gate and maps."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return archive.getinfo(GRADER).file_size
+    except (OSError, zipfile.BadZipFile, KeyError):
+        return np.nan
 
 
 def _training_seconds(folder: Path) -> float:

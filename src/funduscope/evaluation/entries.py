@@ -11,9 +11,10 @@ import pandas as pd
 from funduscope.datasets.dataset import Dataset
 from funduscope.domain.scales import grade_names
 from funduscope.errors import UsageError
-from funduscope.evaluation.answers import AnswerSource, read_answers
+from funduscope.evaluation.answers import AnswerSource, name_of, read_answers
 from funduscope.evaluation.api import evaluate
 from funduscope.evaluation.figures import summarise
+from funduscope.evaluation.label_copies import Truth
 from funduscope.evaluation.predictions import answered_like
 from funduscope.evaluation.report import FORMAT, Evaluation, counted
 
@@ -24,7 +25,6 @@ Source: TypeAlias = Evaluation | AnswerSource
 class Entry:
     name: str
     evaluation: Evaluation
-    folder: Path | None = None
 
 
 def read_entries(runs: Sequence[Source] | Mapping[str, Source], labels: Dataset | None) -> list[Entry]:
@@ -41,13 +41,13 @@ def _names(sources: Sequence[Source]) -> list[str]:
     """Short names, or whole paths where those repeat, or else numbered ones."""
     short, whole = [], []
     for source in sources:
-        if isinstance(source, Evaluation | pd.DataFrame):
-            short.append(source.metrics["model"] if isinstance(source, Evaluation) else "predictions")
-            whole.append(short[-1])
-        else:
+        if isinstance(source, str | os.PathLike):
             path = Path(source).resolve()
             short.append(path.stem if path.is_file() else path.name)
             whole.append(os.fspath(source))
+        else:
+            short.append(source.metrics["model"] if isinstance(source, Evaluation) else name_of(source))
+            whole.append(short[-1])
     numbered = [f"{name} ({number})" for number, name in enumerate(short, 1)]
     return next(names for names in (short, whole, numbered) if len(set(names)) == len(names))
 
@@ -56,12 +56,12 @@ def _opened(name: str, source: Source) -> Entry | None:
     """None for a table of answers. An evaluation's own `predictions.csv` stands for its folder."""
     if isinstance(source, Evaluation):
         return Entry(name, source)
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | os.PathLike):
         return None
     path = Path(source)
     if path.name == "predictions.csv" and path.with_name("report.html").is_file():
         path = path.parent
-    return None if path.is_file() else Entry(name, Evaluation.open(path), path)
+    return None if path.is_file() else Entry(name, Evaluation.open(path))
 
 
 def _scored(source: AnswerSource, labels: Dataset | None, labelled: Evaluation | None) -> Evaluation:
@@ -70,8 +70,14 @@ def _scored(source: AnswerSource, labels: Dataset | None, labelled: Evaluation |
     if labelled is None or labelled.photos is None:
         raise UsageError("A table of predictions has no labels; give --labels DATASET, or a run beside it.")
     given = counted(labelled.photos)
-    answers = read_answers(source, labelled.scale, list(map(Path, given["path"])))
+    answers = read_answers(source, labelled.scale, _truths(given))
     photos = answered_like(given, answers, labelled.scale)
-    names = grade_names(labelled.scale) if answers.have_grades else ()
+    names = grade_names(labelled.scale) if answers.have_grades_on(labelled.scale) else ()
     metrics = {"format": FORMAT, "scale": labelled.scale, "per": "photo", "cautions": list(answers.notes)}
     return Evaluation(metrics | summarise(photos, names), photos, photos)
+
+
+def _truths(photos: pd.DataFrame) -> dict[Path, Truth]:
+    labels = photos.reindex(columns=["true_grade", "true_edema", "true_referable"]).astype(object)
+    rows = labels.where(labels.notna(), None).itertuples(index=False)
+    return {Path(path): Truth(*row) for path, row in zip(photos["path"], rows, strict=True)}

@@ -19,7 +19,8 @@ from funduscope.domain.photo import FiledPhoto, Filing
 from funduscope.domain.scales import OTHER_FINDINGS, Scale, grade_names
 from funduscope.domain.statements import Statement
 from funduscope.domain.tags import Tags
-from funduscope.evaluation.answers import Answer, Answers
+from funduscope.evaluation.answer import Answer
+from funduscope.evaluation.answers import Answers
 from funduscope.evaluation.units import gather_by
 from funduscope.inference.card import Card
 from funduscope.inference.model_file import ModelFile, photo_key
@@ -59,7 +60,7 @@ def answered(examples: Sequence[Example], answers: Answers) -> pd.DataFrame:
     today, root, rows = datetime.date.today(), _root(examples), []
     for example in examples:
         answer = answers.by_photo.get(example.path, Answer())
-        photo = _filed(example, answer.findings(example.scale), Tags(), _digest(example.path), today, root)
+        photo = _filed(example, answer.findings(answers.scale), Tags(), _digest(example.path), today, root)
         rows.append(
             _labels(example, photo) | answer.columns() | {"trained_on": False, "calibrated_on": False}
         )
@@ -71,7 +72,7 @@ def answered_like(photos: pd.DataFrame, answers: Answers, scale: Scale) -> pd.Da
     filing, rows = Filing(date=datetime.date.today()), []
     for row in photos.filter(regex="^(path|sha256|group|true_.*)$").to_dict("records"):
         answer = answers.by_photo.get(Path(row["path"]), Answer())
-        photo = FiledPhoto(findings=answer.findings(scale), filing=filing)
+        photo = FiledPhoto(findings=answer.findings(answers.scale), filing=filing)
         rows.append(row | answer.columns() | {"photo": photo})
     return _table(rows, scale)
 

@@ -37,6 +37,8 @@ class Evaluation:
     """A row for each photo, eye or patient, with its labels and the model's answer."""
     photos: pd.DataFrame | None
     """A row for each photo. None for a folder of format 1 that is per eye or patient."""
+    folder: Path | None = None
+    """Where it was opened from."""
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Self:
@@ -48,10 +50,9 @@ class Evaluation:
                 raise UsageError(f"{folder} has a newer format than this release reads; upgrade Funduscope.")
             predictions = _read_rows(folder / "predictions.csv")
             if metrics["per"] == "photo":
-                return cls(metrics, predictions, predictions)
-            return cls(
-                metrics, predictions, _read_rows(folder / "photos.csv") if metrics["format"] > 1 else None
-            )
+                return cls(metrics, predictions, predictions, folder.absolute())
+            photos = _read_rows(folder / "photos.csv") if metrics["format"] > 1 else None
+            return cls(metrics, predictions, photos, folder.absolute())
         except UsageError:
             raise
         except (OSError, ValueError, KeyError, TypeError) as error:

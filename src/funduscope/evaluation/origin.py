@@ -1,0 +1,45 @@
+"""How a model was trained, as far as it tells repeats of one method from other methods."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from funduscope.inference.model_file import TRAINED_ON, ModelFile
+
+
+class Origin(TypedDict):
+    method: str
+    """A hash that models share if they differ only in their seed."""
+    seed: int | None
+
+
+def record_of(folder: Path) -> dict[str, Any]:
+    """A run's `run.json`. Any other folder has nothing."""
+    file = folder / "run.json"
+    return json.loads(file.read_text("utf-8")) if file.is_file() else {}
+
+
+def origin_of_run(folder: Path) -> Origin | None:
+    """By its recipe, its data, and the hashes of the user's own code and weights."""
+    if not (record := record_of(folder)):
+        return None
+    recipe = {key: value for key, value in record["recipe"].items() if key != "name"}
+    return _origin(recipe, record["data"], record.get("code", {}))
+
+
+def origin_of_model(model: ModelFile, path: Path | None) -> Origin | None:
+    """By the run at `path`, if it is one's model, since a card omits the models that a run learnt from."""
+    if path and (origin := origin_of_run(path.parent if path.name == "model.zip" else path)):
+        return origin
+    if "seed" not in model.card.recipe:
+        return None
+    trained_on = hashlib.sha256(model.members.get(TRAINED_ON, b"")).hexdigest()
+    return _origin(model.card.recipe, model.card.scale, trained_on)
+
+
+def _origin(recipe: Mapping[str, Any], *rest: object) -> Origin:
+    unseeded = {key: value for key, value in recipe.items() if key != "seed"}
+    text = json.dumps([unseeded, *rest], sort_keys=True)
+    return Origin(method=hashlib.sha256(text.encode()).hexdigest(), seed=recipe.get("seed"))
