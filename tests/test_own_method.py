@@ -12,7 +12,7 @@ import pytest
 from helpers import DEMO, invoke, rows_of, run
 from training_helpers import options
 
-from funduscope import Screener, train
+from funduscope import Screener, compare, train
 from funduscope.datasets.load import load_dataset
 from funduscope.domain.scales import grade_names
 from funduscope.errors import FunduscopeError, ModelError, RecipeError
@@ -21,6 +21,7 @@ from funduscope.inference.model_file import ModelFile
 from funduscope.training.data.cache import fill_cache
 from funduscope.training.data.gather import gather
 from funduscope.training.embeddings import embed
+from funduscope.training.export.model import recipe_for_card
 from funduscope.training.own_code import code_hashes
 from funduscope.training.recipe import load_recipe
 from funduscope.training.record import begin_run
@@ -189,6 +190,25 @@ def test_two_networks_of_one_name_have_different_hashes(own_run):
 
     assert hashed(own_method.Small, 1) == hashes["network"] != hashed(own_method.Silent, 0)
     assert code_hashes(load_recipe("swarm-cnn")) == {}
+
+
+def test_cards_tell_the_students_of_different_teachers_apart():
+    one, other = (
+        recipe_for_card(load_recipe("student", {"teachers": [run]})) for run in ("runs/a", "runs/b")
+    )
+    assert one != other and "runs/a" not in json.dumps(one)
+
+
+def test_only_runs_of_one_network_are_averaged_as_seeds(drawn_set, tmp_path):
+    class Mirrored(own_method.Small):
+        def trunk(self, image):
+            return super().trunk(image.flip(1))
+
+    runs = {}
+    for name, base, seed in (("a", own_method.Small, 0), ("b", own_method.Small, 1), ("c", Mirrored, 2)):
+        settings = {"network": type("Net", (base,), {}), "preprocessing.size": 32, "epochs": 1, "seed": seed}
+        runs[name] = train(drawn_set, "swarm-cnn", tmp_path / name, settings=settings)
+    assert compare(runs).repeats["n"].to_dict() == {"a, b": 2}
 
 
 @pytest.mark.parametrize("scale", ["a, b, c | d, e", "1, 2, 3 | 4, 5", "binary"])

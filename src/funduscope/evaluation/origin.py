@@ -30,7 +30,7 @@ def origin_of_run(folder: Path) -> Origin | None:
 
 
 def origin_of_model(model: ModelFile, path: Path | None) -> Origin | None:
-    """By the run at `path`, if it is one's model, since a card omits the models that a run learnt from."""
+    """By the run at `path`, if it is one's model, so that it groups with that run's own evaluation."""
     if path and (origin := origin_of_run(path.parent if path.name == "model.zip" else path)):
         return origin
     if "seed" not in model.card.recipe:

@@ -12,7 +12,7 @@ from funduscope.training.registries import LOSSES, NETWORKS
 
 
 def code_hashes(recipe: Recipe) -> dict[str, str]:
-    """Of the user's network, loss, steps and starting weights. Funduscope's own have none."""
+    """Of the user's network, loss and steps, and of the weights that it starts or learns from."""
     hashes = {
         registry.kind: _of_class(registry.find(name))
         for registry, name in ((NETWORKS, recipe.network), (LOSSES, recipe.loss))
@@ -20,9 +20,14 @@ def code_hashes(recipe: Recipe) -> dict[str, str]:
     }
     if steps := steps_hash(recipe.preprocessing):
         hashes["steps"] = steps
-    named = getattr(recipe, "pretrained", True)
-    if not isinstance(named, bool):
-        hashes["pretrained"] = " ".join(map(_of_weights, [named] if isinstance(named, str) else named))
+    weights = {
+        "pretrained": getattr(recipe, "pretrained", None),
+        "start_from": recipe.start_from,
+        "teachers": recipe.teacher_runs,
+    }
+    for key, named in weights.items():
+        if named and named is not True:
+            hashes[key] = " ".join(map(_of_weights, [named] if isinstance(named, str) else named))
     return hashes
 
 
@@ -52,7 +57,7 @@ def _source(function: object) -> str:
 
 
 def _of_weights(name: str) -> str:
-    """A model on the hub is known by its name."""
+    """A run, the bundled model or one on the hub is known by its name."""
     if not Path(name).is_file():
         return hashlib.sha256(name.encode()).hexdigest()
     with Path(name).open("rb") as file:
