@@ -76,6 +76,12 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
             yield f"aptos/{name}", train(runs / f"search/{name}/best.toml", "epochs=40")
 
 
+def waits_for_a_run(command: list[object], runs: Path) -> bool:
+    """A search writes `best.toml` long before it ends. The script that finishes it comes to this one next."""
+    read = [part.parent if part.suffix else part for part in command if isinstance(part, Path)]
+    return any(run.parent.parent == runs and not run.with_suffix(".seconds").exists() for run in read)
+
+
 def cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
@@ -86,7 +92,7 @@ def main(data: Path, runs: Path, patterns: list[str]) -> None:
         done = runs / f"{name}.seconds"
         done.parent.mkdir(parents=True, exist_ok=True)
         with suppress(Timeout), FileLock(runs / f"{name}.lock", blocking=False):
-            if not done.exists():
+            if not (done.exists() or waits_for_a_run(known[name], runs)):
                 print(name, flush=True)
                 began = cpu_seconds()
                 whole = [*FUNDUSCOPE, *map(str, known[name]), "-o", str(runs / name)]
