@@ -177,6 +177,8 @@ def test_the_cache_is_filled_anew_when_a_steps_helper_changes(drawn_set, tmp_pat
     monkeypatch.setattr("helped.helper", lambda image: 255 - image)
     (after,) = fill_cache(examples, preprocessing)
     assert (after.inputs()["image"] == 255 - before.inputs()["image"]).all()
+    (tmp_path / "helped.py").write_text("# A change that no trial picture would show")
+    assert next(fill_cache(examples, preprocessing)).file != after.file
 
 
 def test_two_networks_of_one_name_have_different_hashes(own_run):

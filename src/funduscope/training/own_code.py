@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 
 from funduscope.imaging.preprocessing import Preprocessing, trial_square
 from funduscope.imaging.steps import STEPS
@@ -32,12 +33,13 @@ def code_hashes(recipe: Recipe) -> dict[str, str]:
 
 
 def steps_hash(preprocessing: Preprocessing) -> str:
-    """Of the user's steps: their source, and what they make of one picture, which shows their helpers."""
+    """Of the user's steps: their files, and what they make of one picture, which shows helpers elsewhere."""
     own = [STEPS.find(step.name) for step in preprocessing.steps if step.name not in STEPS.built_in]
     if not own:
         return ""
     made = preprocessing.apply(trial_square(preprocessing.size))
-    return hashlib.sha256("".join(map(_source, own)).encode() + made.tobytes()).hexdigest()
+    files = b"".join(Path(inspect.getfile(step)).read_bytes() for step in own)
+    return hashlib.sha256(files + made.tobytes()).hexdigest()
 
 
 def _of_class(own: type) -> str:
@@ -50,9 +52,9 @@ def _of_class(own: type) -> str:
     return hashlib.sha256("".join(map(_source, methods)).encode()).hexdigest()
 
 
-def _source(function: object) -> str:
+def _source(function: FunctionType) -> str:
     with suppress(OSError):  # it was typed at a prompt
-        return inspect.getsource(function)  # type: ignore[arg-type]
+        return inspect.getsource(function)
     return ""
 
 
