@@ -28,8 +28,12 @@ CONFIRMED = {
 
 
 def program(name):
-    """The system's own: pynetdicom puts scripts with DCMTK's names beside the interpreter."""
-    folders = [one for one in os.get_exec_path() if Path(one) != Path(sys.executable).parent]
+    """The system's own: pynetdicom puts scripts with DCMTK's names into each Python environment."""
+    folders = [
+        one
+        for one in os.get_exec_path()
+        if Path(one) != Path(sys.executable).parent and not (Path(one).parent / "pyvenv.cfg").exists()
+    ]
     return shutil.which(name, path=os.pathsep.join([*folders, "/usr/sbin"])) or pytest.skip(f"no {name}")
 
 
