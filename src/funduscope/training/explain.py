@@ -20,7 +20,7 @@ from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.write import write_pictures
 from funduscope.inference.grader import chances_of, predict, softmax
 from funduscope.screening.batch import with_folders
-from funduscope.training.networks.base import Network, Tensors
+from funduscope.training.networks.base import Network, Tensors, as_batch
 from funduscope.training.weights import trained_network
 
 PANEL_PHOTOS = 10
@@ -100,7 +100,7 @@ def explain(
         except PhotoError as error:
             yield photo, str(error)
             continue
-        inputs = {name: torch.from_numpy(array)[None] for name, array in prepared.inputs.items()}
+        inputs = as_batch(prepared.inputs)
         with torch.no_grad():
             outputs = {name: value[0].numpy() for name, value in network(*inputs.values()).items()}
         chances = chances_of(

@@ -16,6 +16,7 @@ import tomli_w
 from funduscope.datasets.description import DESCRIPTION
 from funduscope.datasets.labels import written_grade
 from funduscope.errors import TrainingError
+from funduscope.evaluation.origin import record_of
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
 from funduscope.training.data.cache import Cached
@@ -64,11 +65,9 @@ def refuse_occupied(folder: Path, resume: bool) -> None:
             )
 
 
-def _earlier_run(folder: Path) -> dict[str, Any] | None:
-    if not (folder / "run.json").exists():
-        return None
-    earlier: dict[str, Any] = json.loads((folder / "run.json").read_text("utf-8"))
-    if earlier["format"] > FORMAT:
+def _earlier_run(folder: Path) -> dict[str, Any]:
+    earlier = record_of(folder)
+    if earlier and earlier["format"] > FORMAT:
         raise TrainingError(
             f"The run in {folder} has a newer format than this release reads; upgrade Funduscope."
         )
@@ -78,7 +77,7 @@ def _earlier_run(folder: Path) -> dict[str, Any] | None:
 def resumed_recipe(folder: Path, recipe: Recipe) -> Recipe:
     """A run of format 1 goes on with its backbones as they were then."""
     earlier = _earlier_run(folder)
-    if earlier is None or not is_format_1(earlier["recipe"]):
+    if not earlier or not is_format_1(earlier["recipe"]):
         return recipe
     if earlier["recipe"]["box_weight"]:
         raise TrainingError(

@@ -1,6 +1,5 @@
 """A network's starting weights, and those that a run or model file keeps."""
 
-import json
 import sys
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -11,6 +10,7 @@ from safetensors.torch import load, save
 
 from funduscope.domain.scales import Scale, grade_names
 from funduscope.errors import ModelError, RecipeError
+from funduscope.evaluation.origin import record_of
 from funduscope.imaging.steps import STEPS
 from funduscope.inference.model_file import WEIGHTS, ModelFile
 from funduscope.training.networks.base import Network, build_network
@@ -54,9 +54,9 @@ def starting_network(recipe: Recipe, scale: Scale) -> tuple[Network, Recipe, Mod
 
 def _admit_code_of(run: Path | None) -> dict[str, str]:
     """Import the network and the steps that a run was made with, and return the network's key."""
-    if not (run and (run / "run.json").is_file()):
+    if not (run and (record := record_of(run))):
         return {}
-    recipe = json.loads((run / "run.json").read_text("utf-8"))["recipe"]
+    recipe = record["recipe"]
     for step in recipe["preprocessing"]["steps"]:
         if ":" in step["name"] and not _is_from_a_library(step["name"]):
             STEPS.admit(step["name"])

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from funduscope.errors import TrainingError
 from funduscope.inference.runtime import Session
+from funduscope.training.networks.base import as_batch
 
 TOLERANCE = 0.02
 """The largest difference allowed from torch's output, as a share of that output's range (at least 1)."""
@@ -37,7 +38,7 @@ def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: It
     """
     samples = list(samples)
     with torch.no_grad():
-        expected = [network.eval()(*_as_batch(sample)) for sample in samples]
+        expected = [network.eval()(*as_batch(sample).values()) for sample in samples]
     names = list(outputs)
     if missing := [name for name in names if name not in expected[0]]:
         raise TrainingError(f"The network cannot be exported, since it has no output {missing[0]!r}.")
@@ -63,7 +64,7 @@ def traced(network: nn.Module, sample: Mapping[str, Any], outputs: Iterable[str]
         try:
             torch.onnx.export(
                 _Positional(network, names).eval(),
-                _as_batch(sample),
+                tuple(as_batch(sample).values()),
                 stream,  # type: ignore[arg-type]
                 input_names=list(sample),
                 output_names=names,
@@ -75,10 +76,6 @@ def traced(network: nn.Module, sample: Mapping[str, Any], outputs: Iterable[str]
                 f"The network cannot be exported to ONNX: {shorten(str(error), 300)}"
             ) from error
     return stream.getvalue()
-
-
-def _as_batch(sample: Mapping[str, Any]) -> tuple[Tensor, ...]:
-    return tuple(torch.from_numpy(array)[None] for array in sample.values())
 
 
 def _halved(graph: bytes) -> bytes:

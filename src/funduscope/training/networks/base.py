@@ -1,9 +1,10 @@
 """What the training loop and the export need of a grading network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
+import torch
 from torch import Tensor, nn
 
 from funduscope.training.recipe import Recipe
@@ -83,6 +84,11 @@ def class_activation(classify: Callable[[Tensor], Tensor], cells: Tensor) -> Ten
     count, channels, height, width = cells.shape
     logits = classify(cells.permute(0, 2, 3, 1).reshape(-1, channels)).view(count, height, width, -1)
     return (logits[..., 1:].mean(3) - logits[..., 0]).relu()
+
+
+def as_batch(inputs: Mapping[str, Any]) -> Tensors:
+    """One photo's arrays, as a batch of one."""
+    return {name: torch.from_numpy(array)[None] for name, array in inputs.items()}
 
 
 def build_network(recipe: Recipe, grades: int) -> Network:

@@ -11,6 +11,7 @@ from funduscope.inference.model_file import photo_key
 from funduscope.training.data.gather import Data
 from funduscope.training.data.labels import EDEMA_RISKS
 from funduscope.training.export.model import Grader
+from funduscope.training.networks.base import as_batch
 from funduscope.training.networks.screening import ScreeningRecipe
 from funduscope.training.recipe import Recipe, TransferRecipe
 from funduscope.training.tasks.distillation import DistillingTask
@@ -62,11 +63,11 @@ def _check(task: GradingTask, outputs: list[str], grades: int) -> None:
         raise RecipeError(f"frozen_stages and layer_decay need a Backbone, and the network {name} has none.")
     if recipe.ramp and any(backbone.fixed_size for backbone in task.backbones()):
         raise RecipeError("This backbone takes one size of picture, so it cannot ramp; set ramp=[].")
-    inputs = [torch.from_numpy(array)[None] for array in task.val[0].inputs().values()]
+    inputs = as_batch(task.val[0].inputs())
     with torch.no_grad():
-        if not isinstance(task.network.eval().trunk(inputs[0]), dict):
+        if not isinstance(task.network.eval().trunk(inputs["image"]), dict):
             raise RecipeError(f'The trunk of the network {name} must give a dict, as in {{"map": cells}}.')
-        found = task.network(*inputs)
+        found = task.network(*inputs.values())
     if missing := [output for output in outputs if output not in found]:
         raise RecipeError(f"The network {name} has no output {missing[0]!r}, which its model file needs.")
     widths = {"grade_logits": grades, "edema_logits": EDEMA_RISKS, "other_logits": len(OTHER_FINDINGS)}
