@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from clinic_helpers import made_up_clinic
 from delivery_helpers import emptied, queue_of, stuck, until
-from made_up import PROLIFERATIVE
+from made_up import MODERATE, PROLIFERATIVE
 
 from funduscope.clinic.accounts import Accounts
 from funduscope.clinic.delivery.courier import Courier
@@ -58,9 +58,9 @@ def once(destination, moment, action):
 
 
 @contextmanager
-def by_hand(data, destination):
+def by_hand(data, destination, **settings):
     """A clinic in which reports go only at `client.deliver()`."""
-    with made_up_clinic(data) as client:
+    with made_up_clinic(data, **settings) as client:
         client.clinic.destinations = {destination.kind: destination.address}
         client.deliver = Courier(client.clinic, destination).deliver
         yield client
@@ -216,6 +216,30 @@ def test_a_reopened_exam_waits_for_its_next_signature(client, record):
     client.sign(exam, note="It was right.")
     client.deliver()
     assert record.received == [("17", 2)]
+
+
+def read_blind_as_proliferative(client):
+    task = client.call("POST", "/blind/next", {"grader": "Another"})["task"]["task"]
+    client.call("POST", f"/blind/{task}", {"grader": "Another", "left": {"grade": 4}, "right": {"grade": 0}})
+
+
+def test_an_all_clear_that_a_blind_reading_disputes_waits_for_an_amendment(tmp_path, record):
+    with by_hand(tmp_path, record, blind=1) as client:
+        exam = client.sign(client.screen("17"))
+        once(record, "connecting", lambda: read_blind_as_proliferative(client))
+        client.deliver()
+        assert record.received == [] and stuck(client, "fhir")["hold"] == "disputed"
+        amend(client, exam)
+        client.deliver()
+        assert record.received == [("17", 2)]
+
+
+def test_a_referral_goes_though_a_blind_reading_calls_it_urgent(tmp_path, record):
+    with by_hand(tmp_path, record, blind=1) as client:
+        client.sign(client.screen("17", left=MODERATE))
+        read_blind_as_proliferative(client)
+        client.deliver()
+        assert client.listed("review")[0]["disputed"] and record.received == [("17", 1)]
 
 
 def test_a_report_does_not_go_under_an_id_that_was_corrected(client, record):

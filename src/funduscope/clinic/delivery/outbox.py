@@ -17,6 +17,8 @@ _HOLDS: dict[Hold, str] = {
     "outdated": "This version was signed after the restored backup was made, so only an older one is left "
     "here. That is never sent. Amend the exam.",
     "reopened": "The exam was reopened. Its report goes when it is signed again.",
+    "disputed": "It refers nobody, and a blind grader would refer this patient. A report goes when a grader "
+    "has amended the exam.",
     "no_destination": "The server was started without this destination.",
     "restored": "It came back with a backup, and a later version may have been sent since. An administrator "
     "can release it.",

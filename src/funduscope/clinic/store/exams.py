@@ -12,12 +12,14 @@ from funduscope.clinic.records import State
 from funduscope.clinic.store import counters, documents
 from funduscope.clinic.worded import WordedAssessment
 from funduscope.domain.exam import EarlierExam
-from funduscope.domain.grounds import URGENCY, Decision
+from funduscope.domain.grounds import REFERRALS, URGENCY, Decision
 from funduscope.domain.history import History
 from funduscope.errors import NotFoundError
 
 BlindState: TypeAlias = Literal["first", "third", "done"]
 """Which blind reading an exam waits for."""
+MAY_MISS_A_REFERRAL = f"(disputed AND decision NOT IN {REFERRALS})"
+"""Such a result is not passed on. A referral is never held up by a blind reading that calls for more."""
 _ROWS = """SELECT exams.*, history FROM exams JOIN assessments ON exam_id = id"""
 
 

@@ -10,19 +10,22 @@ from dataclasses import dataclass
 from sqlite3 import Connection, Row
 from typing import Literal, TypeAlias
 
+from funduscope.clinic.store.exams import MAY_MISS_A_REFERRAL
+
 Kind: TypeAlias = Literal["dicom", "fhir"]
-Hold: TypeAlias = Literal["outdated", "reopened", "no_destination", "restored", "other_address"]
+Hold: TypeAlias = Literal["outdated", "reopened", "disputed", "no_destination", "restored", "other_address"]
 """Why a report is not even tried."""
 
 FIRST_PAUSE, LONGEST_PAUSE = 5, 15 * 60
 """Seconds between tries. The pause doubles with each failure."""
 WITH_EXAM_UUID = "(SELECT outbox.*, uuid FROM outbox JOIN exams ON exams.id = exam_id)"
 
-_HOLD = """CASE WHEN (version, signed) != (
+_HOLD = f"""CASE WHEN (version, signed) != (
         SELECT last.version, time FROM signatures AS last
         WHERE last.exam_id = exams.id AND last.version = versions
     ) THEN 'outdated'
     WHEN exams.state != 'signed' THEN 'reopened'
+    WHEN {MAY_MISS_A_REFERRAL} THEN 'disputed'
     WHEN :address IS NULL THEN 'no_destination'
     WHEN outbox.state = 'restored' THEN 'restored'
     WHEN address != :address THEN 'other_address' END"""

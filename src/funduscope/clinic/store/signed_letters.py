@@ -5,13 +5,13 @@ import sqlite3
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from funduscope.clinic.store.exams import MAY_MISS_A_REFERRAL
 from funduscope.clinic.store.follow_up_lists import IS_ALIVE
-from funduscope.domain.grounds import REFERRALS
 
 _LEFT_OUT = f"""CASE WHEN NOT {IS_ALIVE} THEN 'deceased'
     WHEN state != 'signed' THEN 'reopened'
-    WHEN disputed AND decision NOT IN {REFERRALS} THEN 'disputed' END"""
-"""Why a letter is not printed. A referral is never held up by a blind reading that calls for more."""
+    WHEN {MAY_MISS_A_REFERRAL} THEN 'disputed' END"""
+"""Why a letter is not printed."""
 
 
 def of_day(db: Connection, day: datetime.date) -> Sequence[sqlite3.Row]:
