@@ -2,12 +2,11 @@
 
 import hashlib
 import inspect
-from contextlib import suppress
 from pathlib import Path
-from types import FunctionType
 
 from funduscope.imaging.preprocessing import Preprocessing, trial_square
 from funduscope.imaging.steps import STEPS
+from funduscope.training.reached_code import reached_code
 from funduscope.training.recipe import Recipe
 from funduscope.training.registries import LOSSES, NETWORKS
 
@@ -43,19 +42,7 @@ def steps_hash(preprocessing: Preprocessing) -> str:
 
 
 def _of_class(own: type) -> str:
-    """Of its methods, since a notebook keeps their source and not that of the class."""
-    methods = [
-        method
-        for _, method in inspect.getmembers(own, inspect.isfunction)
-        if method.__module__.partition(".")[0] not in ("funduscope", "torch", "pydantic")
-    ]
-    return hashlib.sha256("".join(map(_source, methods)).encode()).hexdigest()
-
-
-def _source(function: FunctionType) -> str:
-    with suppress(OSError):  # it was typed at a prompt
-        return inspect.getsource(function)
-    return ""
+    return hashlib.sha256("\n".join(reached_code(own)).encode()).hexdigest()
 
 
 def _of_weights(name: str) -> str:
