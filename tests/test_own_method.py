@@ -12,7 +12,7 @@ import pytest
 from helpers import DEMO, invoke, rows_of, run
 from training_helpers import options
 
-from funduscope import Screener, compare, train
+from funduscope import Screener, compare, embed, train
 from funduscope.datasets.load import load_dataset
 from funduscope.domain.scales import grade_names
 from funduscope.errors import FunduscopeError, ModelError, RecipeError
@@ -20,7 +20,6 @@ from funduscope.imaging.preprocessing import prepare
 from funduscope.inference.model_file import ModelFile
 from funduscope.training.data.cache import fill_cache
 from funduscope.training.data.gather import gather
-from funduscope.training.embeddings import embed
 from funduscope.training.export.model import recipe_for_card
 from funduscope.training.own_code import code_hashes
 from funduscope.training.recipe import load_recipe
@@ -53,9 +52,35 @@ def test_an_own_method_trains_with_its_settings(own_run):
 def test_an_own_method_is_explained_and_embedded(own_run, tmp_path):
     invoke("explain", own_run, DEMO, "--grade", 1, "-o", tmp_path)
     assert (tmp_path / "demo/grad-cam-1.png").exists()
-    table = embed(own_run, [DEMO, own_run / "recipe.toml"])
+    (tmp_path / "cut.jpg").write_bytes(DEMO.read_bytes()[:500])
+    table = embed([DEMO, tmp_path / "cut.jpg"], own_run)
     assert list(table) == ["image", "error", *(f"e{index}" for index in range(6))]
     assert table["e0"].notna().tolist() == (table["error"] == "").tolist() == [True, False]
+
+
+def test_a_label_table_is_embedded_with_its_labels_and_splits(own_run, tmp_path):
+    invoke("embed", own_run, own_run / "split.csv", "-o", tmp_path / "vectors.csv")
+    table, split = pd.read_csv(tmp_path / "vectors.csv"), pd.read_csv(own_run / "split.csv")
+    labels = ["image", "patient", "grade", "split"]
+    pd.testing.assert_frame_equal(table[labels], split[labels])
+    last = embed(split["image"].iloc[-1], own_run).filter(regex=r"^e\d").iloc[0]
+    assert table.iloc[-1][last.index].tolist() == pytest.approx(last.tolist(), abs=1e-6)
+
+
+def test_labels_stay_as_written_beside_a_photo_without_any_and_are_not_overwritten(own_run, tmp_path):
+    labels, vectors = tmp_path / "labels.csv", tmp_path / "vectors.csv"
+    labels.write_text(f"image,grade,patient\n{DEMO},2,017\n")
+    invoke("embed", own_run, labels, DEMO, "-o", vectors)
+    rows = pd.read_csv(vectors, dtype=str, keep_default_na=False)
+    assert rows[["grade", "patient", "split"]].to_numpy().tolist() == [["2", "017", ""], ["", "", ""]]
+    with pytest.raises(FunduscopeError, match="is an input"):
+        invoke("embed", own_run, vectors, "-o", vectors)
+
+
+def test_a_data_frame_is_embedded_by_the_bundled_model():
+    table = embed(pd.DataFrame({"image": [str(DEMO)], "grade": [2], "patient": ["017"]}))
+    assert table.loc[0, ["patient", "grade", "error"]].tolist() == ["017", 2, ""]
+    assert table["grade"].dtype == "Int64" and table.filter(regex=r"^e\d").iloc[0].std() > 0
 
 
 def test_an_own_key_is_tuned(drawn_set, tmp_path):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from funduscope.evaluation.comparison import Comparison
     from funduscope.evaluation.report import Evaluation
     from funduscope.training.api import Run, train
+    from funduscope.training.embeddings import embed
 
 __all__ = [
     "Comparison",
@@ -34,6 +35,7 @@ __all__ = [
     "Screener",
     "Screening",
     "compare",
+    "embed",
     "evaluate",
     "grade",
     "load_dataset",
@@ -50,6 +52,7 @@ _HOMES = {
     "Screener": "api.screener",
     "Screening": "api.screening",
     "compare": "evaluation.compare",
+    "embed": "training.embeddings",
     "evaluate": "evaluation.api",
     "grade": "api.screener",
     "load_dataset": "datasets.load",

@@ -18,8 +18,7 @@ def enhance(
 ) -> None:
     """Show each stage of a recipe's preprocessing, with PSNR, SSIM, MSE and any hand-made features."""
     from funduscope.cli.terminal import Terminal
-    from funduscope.datasets.load import load_dataset
-    from funduscope.datasets.table import is_table
+    from funduscope.datasets.load import load_dataset, names_a_set
     from funduscope.errors import DatasetError, UsageError
     from funduscope.evaluation.enhancement import MEASURES, enhance
     from funduscope.screening.inputs import find_photos
@@ -28,14 +27,14 @@ def enhance(
     terminal, preprocessing = Terminal(), recipe_preprocessing(pipeline, settings or ())
     grades: dict[Path, int | None] = {}
     for path in paths:
-        names_a_set = is_table(path) or path.suffix.lower() == ".toml"
-        if not names_a_set:
+        is_set = names_a_set(path)
+        if not is_set:
             grades |= dict.fromkeys(find_photos([path]).photos)
         try:
-            if names_a_set or path.is_dir():
+            if is_set or path.is_dir():
                 grades |= {example.path: example.grade for example in load_dataset(path).examples}
         except DatasetError as error:
-            if names_a_set:
+            if is_set:
                 raise
             terminal.say(f"No grades are used: {error}")
     if not grades:

@@ -33,6 +33,15 @@ DatasetSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Dataset
 _LABEL_COLUMNS = {"grade", "grade_range", *OTHER_FINDINGS}
 
 
+def listed(sources: DatasetSource | Sequence[DatasetSource]) -> Sequence[DatasetSource]:
+    return sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+
+
+def names_a_set(path: Path) -> bool:
+    """Whether it can only be a labelled set. A folder may just hold photos."""
+    return path.is_file() and (is_table(path) or path.suffix.lower() in (".toml", ".zip"))
+
+
 def load_datasets(sources: Sequence[DatasetSource]) -> list[Dataset]:
     """Several sets, each under a name of its own, so that their patients never merge."""
     datasets: list[Dataset] = []

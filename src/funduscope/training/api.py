@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from funduscope.datasets.load import DatasetSource, load_dataset, load_datasets
+from funduscope.datasets.load import DatasetSource, listed, load_dataset, load_datasets
 from funduscope.evaluation import plots
 from funduscope.evaluation.report import Evaluation
 from funduscope.progress import SILENT, Progress
@@ -99,8 +99,7 @@ def train(
         >>> run.metrics["qwk"]["value"]
     """
     chosen = load_recipe(recipe, settings or {})
-    sources = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
-    datasets = load_datasets([load_dataset(source, scale) for source in sources])
+    datasets = load_datasets([load_dataset(source, scale) for source in listed(data)])
     run.train(
         datasets, chosen, Path(output), resume=resume, folds=folds, drop_leaks=drop_leaks, progress=progress
     )
