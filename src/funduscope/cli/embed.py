@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from funduscope.cli import options
 from funduscope.cli.explain import Run, run_folder
+from funduscope.cli.research import Scale
 from funduscope.errors import UsageError
 
 
@@ -15,6 +16,7 @@ def embed(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", dir_okay=False, help="The CSV file to write.")
     ],
+    scale: Scale = None,
 ) -> None:
     """Export each photo's pooled features, as a network's trunk gives them."""
     from funduscope.cli.terminal import Terminal
@@ -27,7 +29,7 @@ def embed(
     if output.exists() and not output.read_bytes().startswith(b"image,error"):
         raise UsageError(f"{output} is in the way and holds no embeddings; name another output.")
     terminal = Terminal()
-    table = embed(paths, run_folder(run), progress=terminal)
+    table = embed(paths, run_folder(run), scale=scale, progress=terminal)
     write_table(output, list(table), table.round(6).to_dict("records"))
     unread = int((table["error"] != "").sum())
     numbers = table.filter(regex=r"^e\d").shape[1]

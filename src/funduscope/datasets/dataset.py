@@ -46,11 +46,14 @@ class Example:
     scale: Scale = "icdr"
     date: datetime.date | None = None
     """The day of photography, where the table gives it."""
+    doubtful_id: str | None = None
+    """An id such as 20190101 or 000. It names nobody, but may be one patient's all the same."""
 
     @property
     def group(self) -> tuple[str, str]:
         """What splits and intervals keep together: the patient within this set, or else the photo."""
-        return self.dataset, fold(self.patient) if self.patient else str(self.path)
+        written = self.patient or self.doubtful_id
+        return self.dataset, fold(written) if written else str(self.path)
 
     @property
     def possible_grades(self) -> Range | None:

@@ -5,10 +5,10 @@ import difflib
 import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
-from funduscope.datasets.dataset import Range, Split
+from funduscope.datasets.dataset import Example, Range, Split
 from funduscope.datasets.names import EYE_WORDS
 from funduscope.datasets.table import Row, normal
 from funduscope.domain.dates import is_day_of_photography, read_date
@@ -69,6 +69,22 @@ def grade_meanings(scale: Scale) -> Mapping[str, int | None]:
 def written_grade(grade: int, scale: Scale) -> str:
     """As a label table holds it: its place, or its name on a scale whose names are numbers."""
     return str(grade) if grade_meanings(scale).get(str(grade)) == grade else grade_names(scale)[grade]
+
+
+def written_labels(example: Example) -> dict[str, str | int | None]:
+    """Its row in a label table. With its ranges, so that reading it back gives the same labels."""
+    spelled = partial(written_grade, scale=example.scale)
+    grade = None if example.grade is None else spelled(example.grade)
+    return {
+        "dataset": example.dataset,
+        "patient": example.patient or example.doubtful_id,
+        "eye": example.eye,
+        "grade": int(grade) if grade and re.fullmatch("0|[1-9][0-9]*", grade) else grade,
+        "edema": example.edema,
+        "split": example.split,
+        "grade_range": example.grade_range and " to ".join(map(spelled, example.grade_range)),
+        "edema_range": example.edema_range and " to ".join(map(str, example.edema_range)),
+    }
 
 
 def grade_is_referral(row: Row) -> bool:

@@ -1,7 +1,8 @@
 """Open whatever a user calls a data set."""
 
 import os
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias, get_args
@@ -19,6 +20,7 @@ from funduscope.datasets.description import (
     read_description,
     refuse_zero_and_one,
 )
+from funduscope.datasets.doubtful_ids import notes_on_doubtful_ids, with_doubtful_ids
 from funduscope.datasets.layouts import LAYOUTS, TERMS, Layout, Part, own_columns
 from funduscope.datasets.locate import Locator
 from funduscope.datasets.masks import IDRID_LESIONS, LESIONS, Half, idrid_lesions
@@ -33,8 +35,14 @@ DatasetSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Dataset
 _LABEL_COLUMNS = {"grade", "grade_range", *OTHER_FINDINGS}
 
 
-def listed(sources: DatasetSource | Sequence[DatasetSource]) -> Sequence[DatasetSource]:
-    return sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+def listed(sources: object) -> list[DatasetSource]:
+    """One source or several, as a list."""
+    kinds = str, os.PathLike, pd.DataFrame, Dataset
+    given = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, kinds) else [sources]
+    for source in given:
+        if not isinstance(source, kinds):
+            raise UsageError(f"Give paths or DataFrames, not {type(source).__name__}.")
+    return given
 
 
 def names_a_set(path: Path) -> bool:
@@ -45,13 +53,24 @@ def names_a_set(path: Path) -> bool:
 def load_datasets(sources: Sequence[DatasetSource]) -> list[Dataset]:
     """Several sets, each under a name of its own, so that their patients never merge."""
     datasets: list[Dataset] = []
-    for dataset in map(load_dataset, sources):
+    for dataset in (one for source in sources for one in _taken_apart(load_dataset(source))):
         if any(dataset.name == earlier.name for earlier in datasets):
             name = f"{dataset.name}-{len(datasets) + 1}"
             examples = tuple(replace(example, dataset=name) for example in dataset.examples)
             dataset = replace(dataset, name=name, examples=examples)
         datasets.append(dataset)
     return datasets
+
+
+def _taken_apart(dataset: Dataset) -> list[Dataset]:
+    """The sets of a run's `split.csv`. The first keeps what is said of the table."""
+    sets = defaultdict(list)
+    for example in dataset.examples:
+        sets[example.dataset].append(example)
+    if len(sets) < 2:
+        return [dataset]
+    first, *others = (Dataset(name, tuple(ones), dataset.scale, dataset.terms) for name, ones in sets.items())
+    return [replace(dataset, name=first.name, examples=first.examples), *others]
 
 
 def load_dataset(source: DatasetSource, scale: str | None = None, *, need_photos: bool = True) -> Dataset:
@@ -161,12 +180,13 @@ def _assemble(name: str, parts: Sequence[Part], scale: Scale, need_photos: bool)
     located = [(row, path, part) for part in parts for row, path in _locate(part)]
     at_hand = any(path for _, path, _ in located)
     unclear = labels.unclear_findings([row for row, _, _ in located])
+    names_sets = _is_split_of_several_sets([row for row, _, _ in located])
     examples: dict[Path, Example] = {}
     missing = []
     for row, path, part in located:
         if not at_hand and not need_photos:
             path = part.root / row.get("image").replace("\\", "/")
-        example = _example(name, path or Path(), row, scale, unclear)
+        example = _example(row.get("dataset") if names_sets else name, path or Path(), row, scale, unclear)
         if path is None:
             missing.append(f"{row.file.name}, row {row.number}: {row.get('image')}")
         elif part.has_splits and not example.split:
@@ -182,14 +202,21 @@ def _assemble(name: str, parts: Sequence[Part], scale: Scale, need_photos: bool)
     folders = {path.parent for path in examples} if at_hand else set()
     neighbours = (file for folder in folders for file in folder.iterdir() if not file.name.startswith("._"))
     unlisted = (file for file in neighbours if file.suffix.lower() in EXTENSIONS and file not in examples)
+    found = list(examples.values())
     return Dataset(
         name,
-        tuple(examples.values()),
+        with_doubtful_ids(found),
         scale,
         rows_without_file=tuple(dict.fromkeys(missing)),
         files_without_row=tuple(sorted(unlisted)),
-        notes=tuple(_notes(examples.values(), unclear)),
+        notes=(*_notes(found, unclear), *notes_on_doubtful_ids(found)),
     )
+
+
+def _is_split_of_several_sets(rows: Sequence[Row]) -> bool:
+    """As a run writes it. In other tables, one patient may well have photos under two values of `dataset`."""
+    is_a_runs = all(row.get(column) for row in rows for column in ("dataset", "split", "sha256"))
+    return is_a_runs and len({row.get("dataset") for row in rows}) > 1
 
 
 def _notes(examples: Collection[Example], unclear: Mapping[OtherFinding, str]) -> Iterator[str]:

@@ -84,6 +84,12 @@ def parse_name(path: PurePath) -> tuple[str | None, Eye | None]:
     return patient, EYE_WORDS.get(match["eye"].lower())
 
 
+def beside_the_eye(path: PurePath) -> str:
+    """What stands where a name has its id, be it a date or a placeholder."""
+    match = _EYE_FIRST.fullmatch(_stem(path)) or _EYE_LAST.fullmatch(_stem(path))
+    return (match and match["patient"]) or ""
+
+
 def _stem(path: PurePath) -> str:
     """The name without its extension, if it has one: `17.OS` and `17_L_2026.03.04` have none."""
     stem, extension = os.path.splitext(path.name)  # noqa: PTH122  (PurePath.suffix differs between versions)

@@ -6,7 +6,6 @@ import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import tomli_w
 
 from funduscope.datasets.description import DESCRIPTION
-from funduscope.datasets.labels import written_grade
+from funduscope.datasets.labels import written_labels
 from funduscope.errors import TrainingError
 from funduscope.evaluation.origin import record_of
 from funduscope.files import write_file
@@ -104,6 +103,7 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
                     f"The run in {folder} began with other {part} ({', '.join(changed)}); "
                     f"{advice}name another folder."
                 )
+        _note_other_code(folder, code_hashes(recipe))
     else:
         versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
         record = {"format": FORMAT, **identity, "seed": recipe.seed, "versions": versions}
@@ -124,16 +124,23 @@ def begin_run(folder: Path, recipe: Recipe, data: Data, **settings: Any) -> None
     write_file(folder / "data-notes.txt", "".join(f"{line}\n" for line in [*data.notes, *unused]))
 
 
+def _note_other_code(folder: Path, code: dict[str, str]) -> None:
+    """An unfinished run may go on with mended code. It is then no seed of the old code, nor of the new."""
+    record = record_of(folder)
+    if record.get("code", code) == code:
+        return
+    if (folder / "metrics.json").exists():
+        raise TrainingError(
+            f"The run in {folder} is finished, and was made with other code or weights; name another folder."
+        )
+    write_file(
+        folder / "run.json", json.dumps({"began_with": record["code"]} | record | {"code": code}, indent=1)
+    )
+
+
 def _split_row(photo: Cached) -> dict[str, Any]:
-    """With its ranges, so that another model can be evaluated on this table against the same labels."""
     example = photo.example
-    spelled = partial(written_grade, scale=example.scale)
-    written = {
-        "grade": None if example.grade is None else spelled(example.grade),
-        "grade_range": example.grade_range and " to ".join(map(spelled, example.grade_range)),
-        "edema_range": example.edema_range and " to ".join(map(str, example.edema_range)),
-    }
-    return vars(example) | written | {"image": str(example.path.absolute()), "sha256": photo.digest}
+    return {"image": str(example.path.absolute()), "sha256": photo.digest, **written_labels(example)}
 
 
 @contextmanager
