@@ -26,8 +26,6 @@ def compare(
     from funduscope.cli.terminal import printable
     from funduscope.evaluation.compare import compare
 
-    for name in ("comparison.csv", "repeats.csv"):
-        options.refuse_overwriting(output / name, *runs, labels)
     for line in compare(runs, output, labels=labels, scale=scale).markdown().splitlines():
         typer.echo(printable(line))
     typer.echo(f"CSV, Markdown, LaTeX and plots: {output}", err=True)

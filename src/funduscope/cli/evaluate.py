@@ -39,10 +39,7 @@ def evaluate(
     """Measure a model, or another tool's answers, on labelled photos."""
     from funduscope.cli.terminal import Terminal
     from funduscope.evaluation.api import evaluate
-    from funduscope.evaluation.report import TABLES
 
-    for name in TABLES:
-        options.refuse_overwriting(output / name, dataset, predictions)
     terminal = Terminal()
     metrics = evaluate(
         dataset,

@@ -15,8 +15,9 @@ from funduscope.evaluation.answers import AnswerSource, read_answers
 from funduscope.evaluation.evaluate import OWN_COLUMNS, EvaluationSettings, evaluation_of
 from funduscope.evaluation.label_copies import Truth
 from funduscope.evaluation.origin import Origin, origin_of_model
+from funduscope.evaluation.outputs import check_evaluation_folder
 from funduscope.evaluation.predictions import answered, predict
-from funduscope.evaluation.report import Evaluation, refuse_foreign_tables
+from funduscope.evaluation.report import Evaluation
 from funduscope.evaluation.units import Per
 from funduscope.progress import SILENT, Progress
 from funduscope.referral.policy import DEFAULT, load_policy
@@ -73,7 +74,7 @@ def evaluate(
     if prevalence is not None and not 0 < prevalence < 1:
         raise UsageError("The prevalence must lie between 0 and 1.")
     if output is not None:
-        refuse_foreign_tables(Path(output))
+        check_evaluation_folder(Path(output), (dataset, predictions))
     rules = load_policy(os.fspath(policy))
     labelled = load_dataset(dataset, scale, need_photos=predictions is None)
     asked = SPLITS.get(split.lower(), split.lower()) if split else None

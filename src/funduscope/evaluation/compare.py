@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 from funduscope.datasets.load import DatasetSource, load_dataset
 from funduscope.errors import UsageError
 from funduscope.evaluation.comparison import COSTS, Comparison
-from funduscope.evaluation.costs import costs_of
+from funduscope.evaluation.costs import costs_of, notes_on_costs
 from funduscope.evaluation.entries import Entry, Source, read_entries
+from funduscope.evaluation.outputs import check_comparison_folder
 from funduscope.evaluation.paired import paired_figures
 from funduscope.evaluation.repeats import notes_on_repeats, repeats_of
 from funduscope.evaluation.report import counted, referable_curve
@@ -39,6 +41,10 @@ def compare(
         FunduscopeError: If the runs share no photo, or give one different labels.
     """
     entries = read_entries(runs, None if labels is None else load_dataset(labels, scale, need_photos=False))
+    if output is not None:
+        check_comparison_folder(
+            Path(output), (labels, *(runs.values() if isinstance(runs, Mapping) else runs))
+        )
     per, tables = _on_one_level(entries)
     evaluations = [entry.evaluation for entry in entries]
     one_scale = len({one.scale for one in evaluations}) == 1
@@ -60,7 +66,7 @@ def compare(
             *_notes(entries, rows, per),
             *notes_on_sharing(entries, tables, paired, per),
             *notes_on_repeats(entries),
-            *(f"{name}: {cost.note}" for name, cost in costs.items() if cost.note),
+            *notes_on_costs(costs),
         ),
         curves={entry.name: referable_curve(one) for entry, one in zip(entries, paired, strict=True)},
     )

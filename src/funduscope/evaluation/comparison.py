@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from funduscope.evaluation import plots
 from funduscope.evaluation.measures import ZONES
+from funduscope.evaluation.outputs import COMPARISON_FILES, check_comparison_folder
 from funduscope.evaluation.text import label, padded
 from funduscope.files import write_file
 from funduscope.reports.tables import write_table
@@ -84,6 +85,9 @@ class Comparison:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables as CSV, Markdown and LaTeX, and each plot as PNG and PDF."""
         folder = Path(folder)
+        check_comparison_folder(folder)
+        for name in COMPARISON_FILES:
+            (folder / name).unlink(missing_ok=True)
         for name, table in (("comparison.csv", self.table), ("repeats.csv", self.repeats)):
             rows = table.reset_index()
             write_table(folder / name, list(rows), rows.to_dict("records"))
@@ -161,7 +165,8 @@ class Comparison:
 
     def _bars(self) -> Figure:
         keys, width = self._defined(_BARS), 0.8 / len(self.table)
-        figure, (axes,) = plots.canvas(width=9, height=3.6)
+        figure, (axes,) = plots.canvas(width=9, height=max(3.6, 0.25 * len(self.table)))
+        plots.tell_apart(axes, len(self.table))
         for index, (name, row) in enumerate(self.table.iterrows()):
             places = np.arange(len(keys)) - 0.4 + (index + 0.5) * width
             axes.bar(places, row[keys].to_numpy(float), width, label=plots.plain(name))

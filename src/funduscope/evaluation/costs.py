@@ -2,6 +2,8 @@
 
 import time
 import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pandas as pd
 
 from funduscope.errors import ModelError
 from funduscope.evaluation.origin import record_of
-from funduscope.inference.model_file import BUNDLED, GRADER, ModelFile
+from funduscope.inference.model_file import BUNDLED, GRADER, HALF_PRECISION, MAX_BYTES, ModelFile
 from funduscope.inference.networks import Networks
 
 _ALL_STAGES = 5
@@ -22,6 +24,8 @@ class Costs:
     figures: dict[str, float] = field(default_factory=dict)
     note: str | None = None
     """Why a model was not timed."""
+    is_halved: bool | None = None
+    """Whether the grader is stored in half precision."""
 
 
 def costs_of(folder: Path | None) -> Costs:
@@ -31,20 +35,30 @@ def costs_of(folder: Path | None) -> Costs:
     figures, file = {"training_minutes": _training_seconds(folder) / 60}, folder / "model.zip"
     if not file.is_file():
         return Costs(figures)
-    figures["size_mb"] = _grader_bytes(file) / 1e6
+    grader = _grader(file)
+    figures["size_mb"] = len(grader) / 1e6 or np.nan
+    is_halved = HALF_PRECISION.encode() in grader if grader else None
     try:
-        return Costs(figures | {"ms_per_photo": 1000 * _seconds_a_photo(Networks(ModelFile.open(file)))})
+        figures["ms_per_photo"] = 1000 * _seconds_a_photo(Networks(ModelFile.open(file)))
     except ModelError as error:
-        return Costs(figures, f"Its time for a photo was not measured. {error}")
+        return Costs(figures, f"Its time for a photo was not measured. {error}", is_halved)
+    return Costs(figures, None, is_halved)
 
 
-def _grader_bytes(file: Path) -> float:
-    """The grader's alone, since every model carries the same gate and maps."""
+def notes_on_costs(costs: Mapping[str, Costs]) -> Iterator[str]:
+    yield from (f"{name}: {cost.note}" for name, cost in costs.items() if cost.note)
+    whole = [name for name, cost in costs.items() if cost.is_halved is False]
+    if whole and any(cost.is_halved for cost in costs.values()):
+        yield f"{', '.join(whole)}: Stored in full precision, which takes twice the MB of the others' half."
+
+
+def _grader(file: Path) -> bytes:
+    """The grader alone, since every model carries the same gate and maps."""
     try:
-        with zipfile.ZipFile(file) as archive:
-            return archive.getinfo(GRADER).file_size
-    except (OSError, zipfile.BadZipFile, KeyError):
-        return np.nan
+        with zipfile.ZipFile(file) as archive, archive.open(GRADER) as grader:
+            return grader.read(MAX_BYTES)
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError):
+        return b""
 
 
 def _training_seconds(folder: Path) -> float:

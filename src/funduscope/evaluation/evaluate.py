@@ -94,7 +94,7 @@ def write_report(
 ) -> Evaluation:
     """`evaluation_of` the table, saved with a PNG of the training's `curves`."""
     evaluation = evaluation_of(table, scale, heading, settings)
-    evaluation.save(folder, curves)
+    evaluation.write(folder, curves)
     return evaluation
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import precision_recall_curve, roc_curve
@@ -16,6 +16,7 @@ from funduscope.files import write_file
 from funduscope.imaging.formats import OWN_MARK
 
 PRINT_DPI = 300
+_USUAL_COLOURS, _LEGEND_INSIDE = 10, 6
 Curve: TypeAlias = tuple[Array, Array]
 """Which rows are positive, and their scores."""
 
@@ -47,8 +48,15 @@ def save(figure: Figure, stem: Path) -> bytes:
 
 
 def plain(text: str) -> str:
-    """Keep Matplotlib from reading a user's name for something as a formula."""
-    return text.replace("$", r"\$")
+    """Keep Matplotlib from reading a user's name for something as a formula, or `_name` as hidden."""
+    escaped = text.replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{escaped}" if text.startswith("_") else escaped
+
+
+def tell_apart(axes: Any, count: int) -> None:
+    """A colour for each of so many. Where the usual ones run out, neighbours, such as seeds, are alike."""
+    if count > _USUAL_COLOURS:
+        axes.set_prop_cycle(color=colormaps["turbo"](np.linspace(0.03, 0.97, count)))
 
 
 def draw_histogram(axes: Any, values: Array, label: str, counts: Array | None = None) -> None:
@@ -107,23 +115,35 @@ def drawable(curves: Mapping[str, Curve]) -> dict[str, Curve]:
 
 
 def roc_plot(curves: Mapping[str, Curve], title: str = "ROC curves") -> Figure:
-    figure, (axes,) = canvas()
+    figure, axes = _canvas_for(curves)
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for name, (truth, score) in curves.items():
         axes.plot(*roc_curve(truth, score)[:2], label=f"{plain(name)} ({auc(truth, score):.3f})")
     axes.set(xlabel="1 - specificity", ylabel="Sensitivity", title=title)
-    axes.legend(loc="lower right", frameon=False, fontsize=8, title="AUC", title_fontsize=8)
+    _legend(axes, len(curves), "AUC", "lower right")
     return figure
 
 
 def precision_recall_plot(curves: Mapping[str, Curve], title: str = "Precision and recall") -> Figure:
-    figure, (axes,) = canvas()
+    figure, axes = _canvas_for(curves)
     for name, (truth, score) in curves.items():
         precision, recall, _ = precision_recall_curve(truth, score)
         axes.step(recall, precision, where="post", label=f"{plain(name)} ({auprc(truth, score):.3f})")
     axes.set(xlabel="Recall", ylabel="Precision", title=title, ylim=(0, 1.03))
-    axes.legend(loc="lower left", edgecolor="none", fontsize=8, title="AUPRC", title_fontsize=8)
+    _legend(axes, len(curves), "AUPRC", "lower left")
     return figure
+
+
+def _canvas_for(curves: Mapping[str, Curve]) -> tuple[Figure, Any]:
+    many = len(curves) > _LEGEND_INSIDE
+    figure, (axes,) = canvas(width=6.4, height=max(3.9, 0.19 * len(curves) + 0.4)) if many else canvas()
+    tell_apart(axes, len(curves))
+    return figure, axes
+
+
+def _legend(axes: Any, count: int, title: str, corner: str) -> None:
+    holder, place = (axes.figure, "outside right upper") if count > _LEGEND_INSIDE else (axes, corner)
+    holder.legend(loc=place, edgecolor="none", fontsize=8, title=title, title_fontsize=8)
 
 
 def calibration_plot(truth: Array, probability: Array) -> Figure:

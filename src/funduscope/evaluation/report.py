@@ -16,14 +16,13 @@ from funduscope.domain.scales import Scale
 from funduscope.errors import UsageError
 from funduscope.evaluation import plots
 from funduscope.evaluation.measures import EDEMA_RISKS
+from funduscope.evaluation.outputs import EVALUATION_FILES, check_evaluation_folder
 from funduscope.evaluation.text import label, summary_lines
 from funduscope.files import write_file
 from funduscope.reports.html import render
 from funduscope.reports.tables import write_table
 
 FORMAT = 2
-TABLES = ("predictions.csv", "photos.csv", "classes.csv")
-_PLOTS = ("confusion", "confusion-edema", "roc", "precision-recall", "calibration")
 _TEXT_COLUMNS = dict.fromkeys(("path", "dataset", "patient", "group", "sha256"), str)
 
 
@@ -98,17 +97,15 @@ class Evaluation:
             made["calibration"] = plots.calibration_plot(*curves["referable disease"])
         return made
 
-    def save(self, folder: str | os.PathLike[str], curves: bytes | None = None) -> None:
-        """Write `metrics.json`, `report.html`, the tables and the plots.
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `metrics.json`, `report.html`, the tables and the plots, over any earlier evaluation."""
+        check_evaluation_folder(Path(folder))
+        self.write(Path(folder))
 
-        Args:
-            folder: An earlier evaluation in it is replaced.
-            curves: A PNG of the training's curves, for the report.
-        """
-        folder = Path(folder)
-        refuse_foreign_tables(folder)
+    def write(self, folder: Path, curves: bytes | None = None) -> None:
+        """As `save`, over whatever is there. A run gives a PNG of its training's `curves` for the report."""
         write_file(folder / "metrics.json", json.dumps(self.metrics, indent=1, allow_nan=False))
-        for name in (*TABLES, *(f"plots/{plot}.{kind}" for plot in _PLOTS for kind in ("png", "pdf"))):
+        for name in EVALUATION_FILES:
             (folder / name).unlink(missing_ok=True)
         _write_rows(folder / "predictions.csv", self.predictions)
         if self.photos is not None and self.metrics["per"] != "photo":
@@ -125,13 +122,6 @@ class Evaluation:
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.metrics["notes"])
         return render("evaluation_summary.html", m=self.metrics, label=label) + notes
-
-
-def refuse_foreign_tables(folder: Path) -> None:
-    """A table with one of our names is ours to replace only beside an earlier evaluation."""
-    for name in TABLES:
-        if (folder / name).exists() and not (folder / "metrics.json").exists():
-            raise UsageError(f"{folder / name} would be overwritten; name another output.")
 
 
 def counted(rows: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,8 @@ GRADER, GATE, MAPS = "grader.onnx", "gate.onnx", "maps.onnx"
 WEIGHTS, TRAINED_ON, CALIBRATED_ON = "weights.safetensors", "trained-on.bin", "calibrated-on.bin"
 OPTIONAL = (WEIGHTS, TRAINED_ON, CALIBRATED_ON)
 """The members that grading never reads."""
+HALF_PRECISION = ".half"
+"""In a graph, the end of the name of each weight that is stored so."""
 _KEY_BYTES = 8
 MAX_BYTES = 1_000_000_000
 _MAX_CARD_BYTES = 10_000_000

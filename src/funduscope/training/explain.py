@@ -109,13 +109,13 @@ def explain(
         shown = predict(chances, card.thresholds).grade if grade is None else grade
         titled = f"{photo.stem}: {names[shown]}", _overlay(prepared.square, grad_cam(network, inputs, shown))
         pictures = {f"grad-cam-{shown}.png": plots.as_png(grad_cam_plot([titled], 5), 140)}
-        for stream in range(2):
-            if f"class_capsules_{stream}" in outputs:
-                pictures[f"capsules-{stream + 1}.png"] = plots.as_png(capsule_plot(outputs, stream, names))
         assert target
         write_pictures(target, pictures)
+        for stream in range(2):
+            if f"class_capsules_{stream}" in outputs:
+                plots.save(capsule_plot(outputs, stream, names), target / f"capsules-{stream + 1}")
         if len(panel) < PANEL_PHOTOS:
             panel.append(titled)
         yield photo, None
-    if len(panel) > 1:
+    if panel:
         plots.save(grad_cam_plot(panel, 2.2), folder / "grad-cam")

@@ -13,6 +13,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from funduscope.errors import TrainingError
+from funduscope.inference.model_file import HALF_PRECISION
 from funduscope.inference.runtime import Session
 from funduscope.training.networks.base import as_batch
 
@@ -44,15 +45,22 @@ def export(network: nn.Module, samples: Iterable[Mapping[str, Any]], outputs: It
         raise TrainingError(f"The network cannot be exported, since it has no output {missing[0]!r}.")
     whole = traced(network, samples[0], names)
     for graph in (_halved(whole), whole):
-        session = Session(graph, "export")
-        gaps = [
-            np.abs(found - wanted[name][0].numpy()).max() / max(1, float(wanted[name].abs().max()))
-            for sample, wanted in zip(samples, expected, strict=True)
-            for name, found in session(sample).items()
-        ]
-        if np.max(gaps) <= TOLERANCE:
+        if (largest := gap(graph, samples, expected)) <= TOLERANCE:
             return graph
-    raise TrainingError(f"The exported network differs from the trained one by {np.max(gaps):.1%}.")
+    raise TrainingError(f"The exported network differs from the trained one by {largest:.1%}.")
+
+
+def gap(
+    graph: bytes, samples: Iterable[Mapping[str, Any]], expected: Iterable[Mapping[str, Tensor]]
+) -> float:
+    """The graph's largest difference from torch's outputs, measured as `TOLERANCE` is."""
+    session = Session(graph, "export")
+    gaps = [
+        np.abs(found - wanted[name][0].numpy()).max() / max(1, float(wanted[name].abs().max()))
+        for sample, wanted in zip(samples, expected, strict=True)
+        for name, found in session(sample).items()
+    ]
+    return float(np.max(gaps))
 
 
 def traced(network: nn.Module, sample: Mapping[str, Any], outputs: Iterable[str]) -> bytes:
@@ -84,7 +92,7 @@ def _halved(graph: bytes) -> bytes:
         values = numpy_helper.to_array(weight)
         if values.dtype == np.float32 and values.size > 4096 and np.abs(values).max() < 6e4:
             name = weight.name
-            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}{HALF_PRECISION}"))
             model.graph.node.insert(
                 0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             )
