@@ -16,6 +16,7 @@ from funduscope import Screener, compare, embed, train
 from funduscope.datasets.load import load_dataset
 from funduscope.domain.scales import grade_names
 from funduscope.errors import FunduscopeError, ModelError, RecipeError
+from funduscope.evaluation.origin import origin_of_run
 from funduscope.imaging.preprocessing import prepare
 from funduscope.inference.model_file import ModelFile
 from funduscope.training.data.cache import fill_cache
@@ -75,6 +76,16 @@ def test_labels_stay_as_written_beside_a_photo_without_any_and_are_not_overwritt
     assert rows[["grade", "patient", "split"]].to_numpy().tolist() == [["2", "017", ""], ["", "", ""]]
     with pytest.raises(FunduscopeError, match="is an input"):
         invoke("embed", own_run, vectors, "-o", vectors)
+
+
+def test_every_row_to_embed_is_answered_whatever_holds_the_photos(own_run):
+    labels = pd.DataFrame({"image": [DEMO, "gone.jpg"], "grade": ["1-3", "0"]})
+    table = embed(labels, own_run)
+    assert table.loc[0, "grade_range"] == "1 to 3" and "gone.jpg" in table.loc[1, "error"]
+    assert len(embed(labels["image"][:1], own_run)) == len(embed(DEMO.parent.glob("*.jpg"), own_run)) == 1
+    assert embed(labels[:1].assign(grade=1), own_run, scale="binary")["grade"].tolist() == [1]
+    with pytest.raises(FunduscopeError, match="Give paths or DataFrames, not int"):
+        embed(17, own_run)
 
 
 def test_a_data_frame_is_embedded_by_the_bundled_model():
@@ -215,8 +226,52 @@ def test_two_networks_of_one_name_have_different_hashes(own_run):
         same_name = type("Small", (base,), {})
         return code_hashes(load_recipe("swarm-cnn", {"network": same_name, "seed": seed}))["network"]
 
-    assert hashed(own_method.Small, 1) == hashes["network"] != hashed(own_method.Silent, 0)
+    assert hashed(own_method.Small, 1) == hashed(own_method.Small, 0) != hashed(own_method.Silent, 0)
+    assert code_hashes(load_recipe(own_run / "recipe.toml", {"seed": 1})) == hashes
     assert code_hashes(load_recipe("swarm-cnn")) == {}
+
+
+@pytest.fixture
+def edited(monkeypatch):
+    def trunk(self, image):
+        return {"map": self.body(image.permute(0, 3, 1, 2) / 16)}
+
+    monkeypatch.setattr(own_method.Small, "trunk", trunk)
+
+
+@pytest.mark.usefixtures("edited")
+def test_old_weights_are_not_run_in_edited_code(own_run, drawn_set):
+    model = (own_run / "model.zip").read_bytes()
+    with pytest.raises(ModelError, match="no longer answers as"):
+        embed(DEMO, own_run)
+    with pytest.raises(FunduscopeError, match="is finished, and was made with other code"):
+        train(drawn_set, own_run / "recipe.toml", own_run, scale="a, b, c | d, e", resume=True)
+    assert (own_run / "model.zip").read_bytes() == model
+
+
+def test_a_run_that_goes_on_with_mended_code_is_no_seed_of_either(drawn_set, tmp_path, request):
+    recipe = load_recipe("swarm-cnn", SMALL)
+    data = gather([load_dataset(drawn_set)], recipe)
+
+    def method_of(name):
+        begin_run(tmp_path / name, recipe, data)
+        return origin_of_run(tmp_path / name)["method"]
+
+    before = method_of("mended")
+    request.getfixturevalue("edited")
+    assert len({before, method_of("mended"), method_of("new")}) == 3
+    assert method_of("mended") == origin_of_run(tmp_path / "mended")["method"] != method_of("new")
+
+
+def test_a_parent_run_is_known_by_its_method_and_not_its_name(tmp_path):
+    def child_of(name, **recipe):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "run.json").write_text(json.dumps({"recipe": recipe, "data": {}}))
+        return code_hashes(load_recipe("fine-tune", {"start_from": str(tmp_path / name)}))
+
+    assert (
+        child_of("a", seed=0, epochs=1) == child_of("b", seed=1, epochs=1) != child_of("b", seed=1, epochs=2)
+    )
 
 
 def test_cards_tell_the_students_of_different_teachers_apart():

@@ -44,7 +44,25 @@ def test_runs_with_other_code_are_no_seeds_of_one_method(tmp_path):
         "new": {"code": {"Net": "2"}},
     }
     runs = [run(tmp_path / name, seed, **code) for seed, (name, code) in enumerate(codes.items())]
-    assert list(compare(runs).repeats.index) == ["old, built-in"]
+    comparison = compare(runs)
+    assert list(comparison.repeats.index) == ["old, built-in"]
+    assert any(note.startswith("old, built-in, net, new: These share a recipe") for note in comparison.notes)
+
+
+def test_a_second_run_with_one_seed_is_named_as_left_out(tmp_path):
+    comparison = compare(
+        {rate: run(tmp_path / str(rate), seed) for rate, seed in {1: 0, 2: 1, 0.5: 0}.items()}
+    )
+    assert list(comparison.repeats.index) == ["1, 2"]
+    assert "0.5: Left out of the mean, since 1 has the same seed." in comparison.notes
+
+
+def test_sizes_in_two_precisions_are_said_to_be_so(tmp_path):
+    for name, graph in {"halved": b"weight.half", "whole": b"weight"}.items():
+        with zipfile.ZipFile(run(tmp_path / name, 0) / "model.zip", "w") as model:
+            model.writestr(GRADER, graph)
+    notes = compare([tmp_path / "halved", tmp_path / "whole"]).notes
+    assert [note.partition(":")[0] for note in notes if "full precision" in note] == ["whole"]
 
 
 def test_evaluations_opened_from_runs_are_seeds(tmp_path):
@@ -77,7 +95,7 @@ def test_a_model_without_its_run_is_known_by_its_card(external, screener):
 
 def test_each_row_of_folds_says_which_photos_it_rests_on(tmp_path):
     in_folds = SAID.assign(fold=np.arange(30) % 2)
-    evaluate(LABELS[10:], output=run(tmp_path, 0) / "out-of-fold", predictions=in_folds[10:])
+    evaluate(LABELS[10:], predictions=in_folds[10:]).write(run(tmp_path, 0) / "out-of-fold")
     comparison = compare({"run": tmp_path, "table": in_folds[:10]})
     assert comparison.repeats["rests_on"].to_dict() == {
         "run": "its 20 train and val photos, divided",

@@ -31,7 +31,8 @@ def read_entries(runs: Sequence[Source] | Mapping[str, Source], labels: Dataset 
     """A table of answers is scored by `labels`, or else by the labels of the first run or evaluation."""
     if isinstance(runs, str) or not isinstance(runs, Sequence | Mapping) or not runs:
         raise UsageError("Give a list of runs, evaluations or tables of predictions.")
-    named = dict(runs) if isinstance(runs, Mapping) else dict(zip(_names(runs), runs, strict=True))
+    pairs = runs.items() if isinstance(runs, Mapping) else zip(_names(runs), runs, strict=True)
+    named = {str(name): source for name, source in pairs}
     opened = {name: entry for name, source in named.items() if (entry := _opened(name, source))}
     labelled = next((one.evaluation for one in opened.values() if one.evaluation.photos is not None), None)
     return [opened.get(name) or Entry(name, _scored(one, labels, labelled)) for name, one in named.items()]

@@ -12,6 +12,8 @@ from funduscope.inference.model_file import TRAINED_ON, ModelFile
 class Origin(TypedDict):
     method: str
     """A hash that models share if they differ only in their seed."""
+    settings: str
+    """One that they share even if the user's own code or weights differ."""
     seed: int | None
 
 
@@ -26,7 +28,7 @@ def origin_of_run(folder: Path) -> Origin | None:
     if not (record := record_of(folder)):
         return None
     recipe = {key: value for key, value in record["recipe"].items() if key != "name"}
-    return _origin(recipe, record["data"], record.get("code", {}))
+    return _origin(recipe, record["data"], [record.get("code", {}), record.get("began_with")])
 
 
 def origin_of_model(model: ModelFile, path: Path | None) -> Origin | None:
@@ -36,10 +38,15 @@ def origin_of_model(model: ModelFile, path: Path | None) -> Origin | None:
     if "seed" not in model.card.recipe:
         return None
     trained_on = hashlib.sha256(model.members.get(TRAINED_ON, b"")).hexdigest()
-    return _origin(model.card.recipe, model.card.scale, trained_on)
+    recipe = dict(model.card.recipe)
+    code = recipe.pop("code", {})
+    return _origin(recipe, [model.card.scale, trained_on], code)
 
 
-def _origin(recipe: Mapping[str, Any], *rest: object) -> Origin:
+def _origin(recipe: Mapping[str, Any], data: object, code: object) -> Origin:
     unseeded = {key: value for key, value in recipe.items() if key != "seed"}
-    text = json.dumps([unseeded, *rest], sort_keys=True)
-    return Origin(method=hashlib.sha256(text.encode()).hexdigest(), seed=recipe.get("seed"))
+    return Origin(method=_hash(unseeded, data, code), settings=_hash(unseeded, data), seed=recipe.get("seed"))
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -44,6 +44,20 @@ def notes_on_repeats(entries: Sequence[Entry]) -> Iterator[str]:
             f"{', '.join(names)}: The folds are the run's own cross-validation, outside its test photos. "
             "That row is not paired, and does not compare with rows on other photos."
         )
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    for entry in entries:
+        if origin := _origin(entry):
+            alike[origin["settings"]][entry.name] = origin["method"]
+    for methods in alike.values():
+        if len(set(methods.values())) > 1:
+            yield (
+                f"{', '.join(methods)}: These share a recipe, but not all share their own code and starting "
+                "weights. Only those that do are averaged as seeds."
+            )
+    for seeds in _methods(entries):
+        for first, *others in seeds.values():
+            if others and len(seeds) > 1:
+                yield f"{', '.join(others)}: Left out of the mean, since {first} has the same seed."
 
 
 def _row(method: str, over: str, rests_on: str, spreads: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -60,20 +74,26 @@ def _origin(entry: Entry) -> Origin | None:
     return (origin_of_run(folder) if folder else None) or entry.evaluation.metrics.get("origin")
 
 
-def _over_seeds(
-    entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]], per: str
-) -> Iterator[dict[str, Any]]:
-    """Repeats share their origin, or else a name but for `seed3`. Two with one seed are one repeat."""
-    methods: dict[object, dict[object, Mapping[str, Any]]] = defaultdict(dict)
-    for entry, row in zip(entries, rows, strict=True):
+def _methods(entries: Sequence[Entry]) -> list[dict[object, list[str]]]:
+    """Each method's entries, by seed. They share their origin, or else a name but for `seed3`."""
+    methods: dict[object, dict[object, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
         origin, metrics = _origin(entry), entry.evaluation.metrics
         if origin:
             rules = metrics.get("policy", DEFAULT), metrics.get("thumbnails_cleared", False)
-            methods[origin["method"], rules].setdefault(origin["seed"], row)
+            methods[origin["method"], rules][origin["seed"]].append(entry.name)
         else:
-            methods[_SEED_IN_A_NAME.sub("", entry.name)][entry.name] = row
-    for seeds in methods.values():
-        if len(repeats := list(seeds.values())) > 1:
+            methods[_SEED_IN_A_NAME.sub("", entry.name)][entry.name].append(entry.name)
+    return list(methods.values())
+
+
+def _over_seeds(
+    entries: Sequence[Entry], rows: Sequence[Mapping[str, Any]], per: str
+) -> Iterator[dict[str, Any]]:
+    """Two with one seed are one repeat."""
+    row_of = {row["run"]: row for row in rows}
+    for seeds in _methods(entries):
+        if len(repeats := [row_of[names[0]] for names in seeds.values()]) > 1:
             names = dict.fromkeys(_SEED_IN_A_NAME.sub("", row["run"]) for row in repeats)
             yield _row(", ".join(names), "seeds", f"the {repeats[0]['n']} shared {per}s", spread(repeats))
 

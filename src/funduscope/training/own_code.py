@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from pathlib import Path
 
+from funduscope.evaluation.origin import origin_of_run
 from funduscope.imaging.preprocessing import Preprocessing, trial_square
 from funduscope.imaging.steps import STEPS
 from funduscope.training.reached_code import reached_code
@@ -46,7 +47,9 @@ def _of_class(own: type) -> str:
 
 
 def _of_weights(name: str) -> str:
-    """A run, the bundled model or one on the hub is known by its name."""
+    """A run is known by its method, whatever its seed; the bundled model or one on the hub by its name."""
+    if origin := origin_of_run(Path(name)):
+        return origin["method"]
     if not Path(name).is_file():
         return hashlib.sha256(name.encode()).hexdigest()
     with Path(name).open("rb") as file:

@@ -11,12 +11,17 @@ from safetensors.torch import load, save
 from funduscope.domain.scales import Scale, grade_names
 from funduscope.errors import ModelError, RecipeError
 from funduscope.evaluation.origin import record_of
+from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.steps import STEPS
-from funduscope.inference.model_file import WEIGHTS, ModelFile
-from funduscope.training.networks.base import Network, build_network
+from funduscope.inference.model_file import BUNDLED, GRADER, WEIGHTS, ModelFile
+from funduscope.training.export.graph import TOLERANCE, gap
+from funduscope.training.networks.base import Network, as_batch, build_network
 from funduscope.training.recipe import Recipe, stored_recipe
 from funduscope.training.registries import NETWORKS
 from funduscope.training.released import cut_backbones
+
+_DRIFT = 2.5 * TOLERANCE
+"""Wider than the export's own check, which was made on other photos."""
 
 
 def half_precision_weights(network: Network) -> bytes:
@@ -35,7 +40,21 @@ def trained_network(source: Path | None) -> tuple[Network, ModelFile]:
     named = _admit_code_of(source)
     model, weights = _open(source)
     settings = {key: value for key, value in model.card.recipe.items() if key != "loss"}
-    return _loaded(stored_recipe(settings | named), model, weights), model
+    recipe = stored_recipe(settings | named)
+    network = _loaded(recipe, model, weights)
+    if recipe.network not in NETWORKS.built_in and not _answers_as_exported(network, model):
+        raise ModelError(
+            f"{recipe.network} no longer answers as the model in {source} does. "
+            "Go back to the code that it was trained with."
+        )
+    return network, model
+
+
+def _answers_as_exported(network: Network, model: ModelFile) -> bool:
+    sample = prepare(BUNDLED / "demo.jpg", model.card.preprocessing).inputs
+    with torch.no_grad():
+        expected = network(*as_batch(sample).values())
+    return gap(model.members[GRADER], [sample], [expected]) <= _DRIFT
 
 
 def starting_network(recipe: Recipe, scale: Scale) -> tuple[Network, Recipe, ModelFile | None]:
