@@ -105,7 +105,13 @@ def test_each_stream_of_an_ensemble_is_a_model_with_its_own_report(drawn_set, tm
         )
     invoke("explain", tmp_path, DEMO, drawn_set.parent / "1_left.png", "--grade", 3, "-o", tmp_path / "why")
     pictures = {file.name for file in (tmp_path / "why/demo").iterdir()}
-    assert pictures == {"grad-cam-3.png", "capsules-1.png", "capsules-2.png"}
+    assert pictures == {
+        "grad-cam-3.png",
+        "capsules-1.png",
+        "capsules-1.pdf",
+        "capsules-2.png",
+        "capsules-2.pdf",
+    }
     assert (tmp_path / "why/grad-cam.pdf").exists()
 
 

@@ -36,14 +36,19 @@ def as_png(figure: Figure, dpi: int = 110) -> bytes:
     return stream.getvalue()
 
 
+def as_pdf(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    with rc_context({"pdf.fonttype": 42}):  # journals refuse Matplotlib's default, Type 3 fonts
+        figure.savefig(stream, format="pdf", dpi=PRINT_DPI, metadata={"CreationDate": None})
+    return stream.getvalue()
+
+
 def save(figure: Figure, stem: Path) -> bytes:
     """Write `STEM.pdf`, and `STEM.png` at 300 dpi. Returns the PNG, for a page to embed."""
-    png, pdf = as_png(figure, PRINT_DPI), io.BytesIO()
+    png = as_png(figure, PRINT_DPI)
     figure.set_layout_engine("none")  # it is laid out by now, and doing so is half the cost
-    with rc_context({"pdf.fonttype": 42}):  # journals refuse Matplotlib's default, Type 3 fonts
-        figure.savefig(pdf, format="pdf", dpi=PRINT_DPI, metadata={"CreationDate": None})
     write_file(stem.with_name(f"{stem.name}.png"), png, durable=False)
-    write_file(stem.with_name(f"{stem.name}.pdf"), pdf.getvalue(), durable=False)
+    write_file(stem.with_name(f"{stem.name}.pdf"), as_pdf(figure), durable=False)
     return png
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from funduscope.domain.scales import grade_names
 from funduscope.errors import PhotoError, UsageError
 from funduscope.evaluation import plots
+from funduscope.files import write_file
 from funduscope.imaging.photo import Pixels
 from funduscope.imaging.preprocessing import prepare
 from funduscope.imaging.write import write_pictures
@@ -113,7 +114,9 @@ def explain(
         write_pictures(target, pictures)
         for stream in range(2):
             if f"class_capsules_{stream}" in outputs:
-                plots.save(capsule_plot(outputs, stream, names), target / f"capsules-{stream + 1}")
+                plot, name = capsule_plot(outputs, stream, names), f"capsules-{stream + 1}"
+                write_pictures(target, {f"{name}.png": plots.as_png(plot, plots.PRINT_DPI)})
+                write_file(target / f"{name}.pdf", plots.as_pdf(plot), durable=False)
         if len(panel) < PANEL_PHOTOS:
             panel.append(titled)
         yield photo, None
