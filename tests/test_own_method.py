@@ -249,6 +249,12 @@ def test_old_weights_are_not_run_in_edited_code(own_run, drawn_set):
     assert (own_run / "model.zip").read_bytes() == model
 
 
+def test_an_edit_that_changes_no_answer_is_accepted(own_run, monkeypatch):
+    before = embed(DEMO, own_run)
+    monkeypatch.setattr(own_method.Small, "describe", lambda self: "small", raising=False)
+    pd.testing.assert_frame_equal(embed(DEMO, own_run), before)
+
+
 def test_a_run_that_goes_on_with_mended_code_is_no_seed_of_either(drawn_set, tmp_path, request):
     recipe = load_recipe("swarm-cnn", SMALL)
     data = gather([load_dataset(drawn_set)], recipe)

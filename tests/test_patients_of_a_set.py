@@ -20,8 +20,9 @@ def read(rows):
     [
         [{"image": f"{eye}{place}x.jpg", "patient": one} for place, one in enumerate(IDS) for eye in "ab"],
         [{"image": f"{one}_{eye}.jpg"} for one in IDS for eye in ("left", "right")],
+        [{"image": f"{one}_{eye}.jpg", "patient": "unknown"} for one in IDS for eye in ("left", "right")],
     ],
-    ids=["in a column", "in the names"],
+    ids=["in a column", "in the names", "in the names alone"],
 )
 def test_ids_that_look_like_dates_or_placeholders_do_not_part_a_patients_eyes(rows):
     dataset = read(rows)

@@ -35,5 +35,5 @@ def notes_on_doubtful_ids(examples: Sequence[Example]) -> Iterator[str]:
 def _doubtful_id(example: Example) -> str:
     if example.patient:
         return ""
-    written = example.columns.get("patient") or beside_the_eye(example.path)
-    return written if re.search(r"\d", written) and is_nobody(written) else ""
+    written = example.columns.get("patient", ""), beside_the_eye(example.path)
+    return next((one for one in written if re.search(r"\d", one) and is_nobody(one)), "")

@@ -15,7 +15,7 @@ from funduscope.training.registries import LOSSES, NETWORKS
 def code_hashes(recipe: Recipe) -> dict[str, str]:
     """Of the user's network, loss and steps, and of the weights that it starts or learns from."""
     hashes = {
-        registry.kind: _of_class(registry.find(name))
+        registry.kind: class_hash(registry.find(name))
         for registry, name in ((NETWORKS, recipe.network), (LOSSES, recipe.loss))
         if name not in registry.built_in
     }
@@ -42,7 +42,7 @@ def steps_hash(preprocessing: Preprocessing) -> str:
     return hashlib.sha256(files + made.tobytes()).hexdigest()
 
 
-def _of_class(own: type) -> str:
+def class_hash(own: type) -> str:
     return hashlib.sha256("\n".join(reached_code(own)).encode()).hexdigest()
 
 

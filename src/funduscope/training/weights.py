@@ -16,6 +16,7 @@ from funduscope.imaging.steps import STEPS
 from funduscope.inference.model_file import BUNDLED, GRADER, WEIGHTS, ModelFile
 from funduscope.training.export.graph import TOLERANCE, gap
 from funduscope.training.networks.base import Network, as_batch, build_network
+from funduscope.training.own_code import class_hash
 from funduscope.training.recipe import Recipe, stored_recipe
 from funduscope.training.registries import NETWORKS
 from funduscope.training.released import cut_backbones
@@ -42,12 +43,17 @@ def trained_network(source: Path | None) -> tuple[Network, ModelFile]:
     settings = {key: value for key, value in model.card.recipe.items() if key != "loss"}
     recipe = stored_recipe(settings | named)
     network = _loaded(recipe, model, weights)
-    if recipe.network not in NETWORKS.built_in and not _answers_as_exported(network, model):
+    if _is_edited(recipe.network, model) and not _answers_as_exported(network, model):
         raise ModelError(
             f"{recipe.network} no longer answers as the model in {source} does. "
             "Go back to the code that it was trained with."
         )
     return network, model
+
+
+def _is_edited(network: str, model: ModelFile) -> bool:
+    recorded = model.card.recipe.get("code", {}).get("network")
+    return network not in NETWORKS.built_in and class_hash(NETWORKS.find(network)) != recorded
 
 
 def _answers_as_exported(network: Network, model: ModelFile) -> bool:
