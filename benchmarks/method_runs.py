@@ -33,13 +33,6 @@ METHODS = {
     "cnn-lstm": (),
     "retinonet": (),
 }
-SHORTER = {
-    "capsule-ensemble": ("frozen_views=2",),
-    "resnet-pca": ("epochs=10", "frozen_views=1"),
-    "swarm-cnn": ("epochs=10",),
-    "retinonet": ("epochs=10",),
-}
-"""On APTOS, where the whole schedules would take hours."""
 TINY = '[{name="resize", settings={side=28}}, {name="resize", settings={side=256}}, {name="clahe"}]'
 
 
@@ -48,15 +41,15 @@ def commands(data: Path, runs: Path) -> Iterator[tuple[str, list[object]]]:
         return ["train", *sets, "--recipe", recipe, "--resume", *(f"--set={one}" for one in settings)]
 
     def on_aptos(method: str, *settings: str) -> list[object]:
-        return train(method, *METHODS[method], *SHORTER.get(method, ()), *settings)
+        return train(method, *METHODS[method], *settings)
 
     def tune(backbone: str, search: str, seed: int) -> list[object]:
         command = train("swarm-cnn", f"backbone={backbone}", *FROZEN, "epochs=10", f"seed={seed}")
         return ["tune", *command[1:], "--search", search, "--trials", TRIALS, "--population", POPULATION]
 
     for name, settings in METHODS.items():
-        yield f"aptos/{name}", on_aptos(name)
-        yield f"idrid/{name}", train(name, *settings, sets=(data / "idrid",))
+        for home in ("aptos", "idrid"):
+            yield f"{home}/{name}", train(name, *settings, sets=(data / home,))
         for home, away in (("aptos", "idrid"), ("idrid", "aptos")):
             yield f"{home}-on-{away}/{name}", ["evaluate", data / away, "--model", runs / home / name]
     yield "aptos/backbones-alone", on_aptos("capsule-ensemble", "capsules.enabled=false")
