@@ -7,6 +7,7 @@ source text, which may have been edited since it was imported. So this reads the
 import argparse
 import dis
 import inspect
+import logging
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -21,7 +22,7 @@ from torch import nn
 
 _Named: TypeAlias = tuple[str, Any]
 _HOLDERS = SimpleNamespace, argparse.Namespace, nn.Module, cached_property
-"""The libraries' objects that are opened. Others, such as a logger, count by their type alone."""
+"""The libraries' objects that are opened. Others, such as a device, count by their type alone."""
 
 
 def reached_code(own: type) -> list[str]:
@@ -44,6 +45,8 @@ def _opened(part: Any, packages: set[str]) -> tuple[str, list[_Named]]:
     match part:
         case None | int() | float() | str() | bytes() | np.generic() | torch.dtype():
             return repr(part), []
+        case logging.Logger():  # any library may swap its class
+            return "logger", []
         case nn.Parameter():
             return repr(part.shape), []
         case torch.Tensor() | np.ndarray():
