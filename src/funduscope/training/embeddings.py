@@ -14,6 +14,7 @@ from funduscope.errors import PhotoError, UsageError
 from funduscope.imaging.preprocessing import prepare
 from funduscope.progress import SILENT, Progress
 from funduscope.screening.inputs import find_photos
+from funduscope.training.networks.base import as_batch
 from funduscope.training.weights import trained_network
 
 
@@ -57,7 +58,7 @@ def embed(
         except PhotoError as error:
             row["error"] = str(error)
             continue
-        image = torch.from_numpy(prepared.inputs["image"])[None]
+        image = as_batch(prepared.inputs)["image"]
         with torch.no_grad():
             maps = network.trunk(image.flip(2) if network.turned(image) else image)
         vectors[place] = torch.cat([cells.reshape(cells.shape[1], -1).mean(1) for cells in maps.values()])
